@@ -1,1 +1,12 @@
-//! The llama.cpp backend.
+//! The llama.cpp backend, for GGUF files.
+
+mod backend;
+mod ffi;
+mod gguf;
+mod literal;
+mod text;
+mod tokenizer;
+
+pub use backend::load;
+pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr};
+pub use gguf::Header;

@@ -1,0 +1,40 @@
+//! The seam between Lariat and a native runtime.
+
+use crate::{CancelToken, Event, Job, ModelInfo, Output, RequestId, Result};
+
+/// A loaded model, driven one bounded step at a time. It owns no queue and no thread policy.
+/// Dropping it frees everything native.
+pub trait Backend {
+    /// What was loaded.
+    fn info(&self) -> ModelInfo;
+
+    /// Checks and prepares a valid job whose features the model has. A job that needs no model
+    /// pass is answered at once; any other is kept until it finishes or is removed.
+    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>>;
+
+    /// Advances as many of `runnable` as there is room for, preferring the earlier ones, and at
+    /// least one. A request that is kept but not listed is paused: it must not hold up the others.
+    fn step(&mut self, runnable: &[RequestId], host: &dyn Host);
+
+    /// Forgets a request that was cancelled. An unknown id is ignored.
+    fn remove(&mut self, id: RequestId);
+
+    /// There is nothing to run for now, so threads should stop spinning.
+    fn rest(&mut self) {}
+}
+
+/// What a backend reports to during a step.
+pub trait Host: Sync {
+    /// Announces native work for `id` in this step, so that a cancel waits for the step to end.
+    /// False means that the request has already ended, and must be left out.
+    fn enter(&self, id: RequestId) -> bool;
+
+    /// Streams an event.
+    fn emit(&self, id: RequestId, event: Event);
+
+    /// Ends a request, which the backend has forgotten.
+    fn finish(&self, id: RequestId, outcome: Result<Output>);
+
+    /// Shows that a long native call is still working.
+    fn checkpoint(&self);
+}

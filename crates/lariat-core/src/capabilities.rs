@@ -1,0 +1,68 @@
+//! What a loaded model can do, and why not.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Something that a model and its runtime may be able to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Feature {
+    /// Conversations, through the model's chat template.
+    Chat,
+    /// Continuing raw text.
+    Completion,
+    /// Turning text into token ids and back.
+    Tokenize,
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Chat => "chat",
+            Self::Completion => "text completion",
+            Self::Tokenize => "tokenizing",
+        })
+    }
+}
+
+/// The features of a loaded model, with a reason for each that it lacks.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Capabilities {
+    supported: Vec<Feature>,
+    unsupported: BTreeMap<Feature, String>,
+}
+
+impl Capabilities {
+    /// Whether requests that need `feature` are accepted.
+    pub fn supports(&self, feature: Feature) -> bool {
+        self.supported.contains(&feature)
+    }
+
+    /// The features that are supported.
+    pub fn supported(&self) -> impl Iterator<Item = Feature> {
+        self.supported.iter().copied()
+    }
+
+    /// The error that a request needing `feature` would get, if any.
+    pub fn check(&self, feature: Feature) -> Result<()> {
+        if self.supports(feature) {
+            return Ok(());
+        }
+        let reason = self.unsupported.get(&feature).map_or("this runtime lacks it", String::as_str);
+        Err(Error::unsupported(feature, reason))
+    }
+
+    /// Records `feature` as supported, or as lacking for a reason.
+    #[doc(hidden)]
+    pub fn set(&mut self, feature: Feature, lacking: Option<&str>) {
+        match lacking {
+            None => self.supported.push(feature),
+            Some(reason) => drop(self.unsupported.insert(feature, reason.to_owned())),
+        }
+    }
+}

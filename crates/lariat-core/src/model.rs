@@ -1,0 +1,148 @@
+//! Which model to load, and what came of loading it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Capabilities, Error, Quantization, Result, setters};
+
+const MAX_THREADS: usize = 512;
+const MAX_CONTEXT: usize = 1 << 24;
+const MAX_PARALLEL: usize = 64;
+
+/// Where a model runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Device {
+    /// A GPU if this build finds one, or else the CPU.
+    #[default]
+    Auto,
+    /// The CPU only.
+    Cpu,
+    /// A GPU. The load fails if there is none.
+    Gpu,
+}
+
+/// A model to load, and how. A string or a path converts into one with the defaults.
+#[derive(Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ModelConfig {
+    /// A path, an `https://` URL, or `hf://owner/repo[@revision][/file or :QUANT]`.
+    pub source: String,
+    /// The source of a multimodal projector. Default: the one beside the model in its repo.
+    pub projector: Option<String>,
+    /// How a safetensors model is imported. Default: the source's `:QUANT`, or Q8_0.
+    pub quantization: Option<Quantization>,
+    /// CPU threads, up to 512. Default: the physical cores that this process may use.
+    pub threads: Option<usize>,
+    /// Tokens of context, shared by running requests. Default: the model's own, up to 8,192.
+    pub context: Option<usize>,
+    /// How many requests run at once, up to 64. Others wait their turn. Default 4.
+    pub parallel: Option<usize>,
+    /// Where to run.
+    pub device: Device,
+}
+
+impl ModelConfig {
+    /// The model at `source`, with the defaults.
+    pub fn new(source: impl Into<String>) -> Self {
+        Self { source: source.into(), ..Self::default() }
+    }
+
+    setters! { quantization: Quantization, threads: usize, context: usize, parallel: usize, device: Device }
+
+    /// Sets [`projector`](field@Self::projector).
+    #[must_use]
+    pub fn projector(mut self, source: impl Into<String>) -> Self {
+        self.projector = Some(source.into());
+        self
+    }
+
+    /// Checks the ranges, as every load does.
+    pub fn validate(&self) -> Result<()> {
+        let counts = [
+            ("threads", self.threads, MAX_THREADS),
+            ("context", self.context, MAX_CONTEXT),
+            ("parallel", self.parallel, MAX_PARALLEL),
+        ];
+        for (field, count, most) in counts {
+            if let Some(count) = count.filter(|count| !(1..=most).contains(count)) {
+                return Err(Error::invalid(field, format!("{count} is not between 1 and {most}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+// Sources are left out, since a URL can hold a password or a signature.
+impl fmt::Debug for ModelConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelConfig")
+            .field("quantization", &self.quantization)
+            .field("threads", &self.threads)
+            .field("context", &self.context)
+            .field("parallel", &self.parallel)
+            .field("device", &self.device)
+            .finish_non_exhaustive()
+    }
+}
+
+impl From<&str> for ModelConfig {
+    fn from(source: &str) -> Self {
+        Self::new(source)
+    }
+}
+
+impl From<String> for ModelConfig {
+    fn from(source: String) -> Self {
+        Self::new(source)
+    }
+}
+
+impl From<&Path> for ModelConfig {
+    fn from(path: &Path) -> Self {
+        Self::new(path.to_string_lossy())
+    }
+}
+
+impl From<PathBuf> for ModelConfig {
+    fn from(path: PathBuf) -> Self {
+        path.as_path().into()
+    }
+}
+
+/// The native library that runs a model.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Runtime {
+    /// llama.cpp, for GGUF files.
+    #[default]
+    LlamaCpp,
+}
+
+/// A loaded model, and the settings that it really runs with.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// The name in the file, or else the file's own.
+    pub name: String,
+    /// The architecture, such as `llama`.
+    pub architecture: String,
+    /// What runs it.
+    pub runtime: Runtime,
+    /// Where it runs: never [`Device::Auto`].
+    pub device: Device,
+    /// Tokens of context.
+    pub context: usize,
+    /// How many token ids there are.
+    pub vocabulary: usize,
+    /// CPU threads.
+    pub threads: usize,
+    /// How many requests run at once.
+    pub parallel: usize,
+    /// What it can do.
+    pub capabilities: Capabilities,
+}

@@ -1,0 +1,59 @@
+//! What a chat or completion ends with.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A finished chat reply or completion.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The whole text: the same as the streamed pieces, joined.
+    pub text: String,
+    /// Why it ended.
+    pub finish_reason: FinishReason,
+    /// Token counts.
+    pub usage: Usage,
+    /// Where the time went.
+    pub timings: Timings,
+    /// How many old messages were left out so that the conversation would fit.
+    pub trimmed_messages: usize,
+}
+
+/// Why generation ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FinishReason {
+    /// The model ended its reply, or reached a stop string.
+    #[default]
+    Stop,
+    /// The reply reached `max_tokens`.
+    Length,
+    /// The reply filled the context.
+    ContextFull,
+}
+
+/// Token counts for one request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens in the prompt, cached ones included.
+    pub prompt_tokens: usize,
+    /// Prompt tokens that were reused from an earlier request.
+    pub cached_tokens: usize,
+    /// Tokens generated.
+    pub completion_tokens: usize,
+}
+
+/// Wall-clock times for one request, measured in the worker.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timings {
+    /// From arrival until work began.
+    pub queue: Duration,
+    /// From then until the first token.
+    pub prefill: Duration,
+    /// From the first token until the last.
+    pub decode: Duration,
+}

@@ -1,0 +1,73 @@
+//! Drops a conversation's oldest turns until it fits.
+
+use crate::{Error, Message, Result, Role};
+
+/// The most room that trimming frees for the reply, as a share of the context.
+const REPLY_SHARE: usize = 4;
+
+/// Renders the longest tail of whole turns that leaves room for a reply, with every system
+/// message. A turn starts at a user message, so a tool result always stays with its call.
+///
+/// `render` returns a prompt and its token count, or `ContextExceeded`. The result is the prompt
+/// and the number of messages dropped.
+pub fn fit_turns<P>(
+    messages: &[Message],
+    context: usize,
+    max_tokens: Option<usize>,
+    mut render: impl FnMut(&[Message]) -> Result<(P, usize)>,
+) -> Result<(P, usize)> {
+    let budget = context - max_tokens.unwrap_or(context).min(context / REPLY_SHARE);
+    let later_turns = (0..messages.len()).filter(|&at| messages[at].role == Role::User).skip(1);
+    let cuts: Vec<usize> = std::iter::once(0).chain(later_turns).collect();
+    let mut render_from = |cut: usize| {
+        let system = messages[..cut].iter().filter(|message| message.role == Role::System);
+        let kept: Vec<Message> = system.chain(&messages[cut..]).cloned().collect();
+        render(&kept).map(|(prompt, tokens)| (prompt, tokens, messages.len() - kept.len()))
+    };
+
+    // A binary search over the cuts, which tries the usual case of no cut first.
+    let (mut low, mut high, mut probe) = (0, cuts.len() - 1, 0);
+    let mut best = None;
+    while low < high {
+        match render_from(cuts[probe]) {
+            Ok((prompt, tokens, dropped)) if tokens <= budget => {
+                (high, best) = (probe, Some((prompt, dropped)))
+            }
+            Ok(_) | Err(Error::ContextExceeded { .. }) => low = probe + 1,
+            Err(error) => return Err(error),
+        }
+        probe = low.midpoint(high);
+    }
+    best.map_or_else(|| render_from(cuts[high]).map(|(prompt, _, dropped)| (prompt, dropped)), Ok)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each message costs ten tokens, and the reply one.
+    fn fit(turns: usize, context: usize) -> Result<(String, usize)> {
+        let mut messages = vec![Message::system("S")];
+        for turn in 0..turns {
+            messages.extend([Message::user(turn.to_string()), Message::assistant("a")]);
+        }
+        messages.push(Message::user("?"));
+        fit_turns(&messages, context, Some(1), |kept| match kept.len() * 10 {
+            tokens if tokens >= context => Err(Error::context_exceeded(tokens, context)),
+            tokens => Ok((kept.iter().map(Message::text).collect(), tokens)),
+        })
+    }
+
+    #[test]
+    fn keeps_the_system_message_and_as_many_turns_as_fit() {
+        assert_eq!(fit(3, 81), Ok(("S0a1a2a?".into(), 0)));
+        assert_eq!(fit(3, 80), Ok(("S1a2a?".into(), 2)));
+        assert_eq!(fit(9, 41), Ok(("S8a?".into(), 16)));
+        assert_eq!(fit(9, 21), Ok(("S?".into(), 18)));
+    }
+
+    #[test]
+    fn a_last_turn_that_does_not_fit_is_an_error() {
+        assert_eq!(fit(3, 20), Err(Error::context_exceeded(20, 20)));
+    }
+}

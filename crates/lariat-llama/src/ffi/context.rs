@@ -1,0 +1,171 @@
+//! A model's KV cache and compute buffers.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+use lariat_core::{Error, Result};
+use llama_cpp_sys_4 as sys;
+
+use super::thread_pool::ThreadPool;
+use super::{Batch, Model, log};
+
+/// The sizes of a [`Context`].
+#[derive(Debug, Clone, Copy)]
+pub struct ContextSettings {
+    /// KV cells, shared by all sequences.
+    pub cells: usize,
+    /// How many sequence ids there are.
+    pub sequences: usize,
+    /// The most tokens in one pass.
+    pub batch: usize,
+    /// CPU threads.
+    pub threads: usize,
+}
+
+/// How a pass ended, when it did not fail.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Decoded {
+    /// Every token is in the cache.
+    Whole,
+    /// It was stopped, and its tokens must be removed from the cache.
+    Aborted,
+}
+
+/// Owns a `llama_context`.
+pub struct Context {
+    raw: NonNull<sys::llama_context>,
+    settings: ContextSettings,
+    /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
+    last_pass: Batch,
+    pool: ThreadPool,
+    model: Rc<Model>,
+}
+
+type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
+
+impl Context {
+    /// Allocates the cache and the buffers.
+    pub fn new(model: &Rc<Model>, settings: ContextSettings) -> Result<Self> {
+        let pool = ThreadPool::new(settings.threads)?;
+        // SAFETY: it takes no arguments.
+        let mut params = unsafe { sys::llama_context_default_params() };
+        // llama.cpp shrinks the batch to the context, so a tiny context is allocated larger.
+        params.n_ctx = settings.cells.max(settings.batch) as u32;
+        params.n_batch = settings.batch as u32;
+        params.n_ubatch = settings.batch as u32;
+        params.n_seq_max = settings.sequences as u32;
+        params.n_outputs_max = settings.sequences as u32;
+        params.n_threads = settings.threads as i32;
+        params.n_threads_batch = settings.threads as i32;
+        params.kv_unified = true;
+        // A sliding-window cache forgets old cells, which prefix reuse needs.
+        params.swa_full = true;
+        params.no_perf = true;
+
+        // SAFETY: the model is live, and the call catches its own exceptions.
+        let (raw, cause) =
+            log::explained(|| unsafe { sys::llama_init_from_model(model.raw(), params) });
+        let raw = NonNull::new(raw).ok_or_else(|| {
+            Error::model(format!(
+                "a context of {} tokens could not be made: {cause}",
+                settings.cells
+            ))
+        })?;
+        // SAFETY: both are live, and `Drop` frees the context before the pool.
+        unsafe { sys::llama_attach_threadpool(raw.as_ptr(), pool.raw(), pool.raw()) };
+        Ok(Self { raw, settings, last_pass: Batch::default(), pool, model: Rc::clone(model) })
+    }
+
+    /// The sizes that it was made with.
+    pub fn settings(&self) -> ContextSettings {
+        self.settings
+    }
+
+    /// Runs one pass. On the CPU, `should_abort` is asked after every graph node.
+    pub fn decode(&mut self, mut batch: Batch, should_abort: ShouldAbort) -> Result<Decoded> {
+        self.last_pass = Batch::default();
+        if batch.len() > self.settings.batch || batch.output_count() > self.settings.sequences {
+            return Err(Error::inference(format!(
+                "a batch of {} tokens is too large",
+                batch.len()
+            )));
+        }
+        let context = self.raw.as_ptr();
+        // SAFETY: the batch's sizes were checked, and llama.cpp checks its ids. The callback is
+        // removed again before `should_abort` goes out of scope.
+        let (status, cause) = log::explained(|| unsafe {
+            sys::llama_set_abort_callback(
+                context,
+                Some(ask_abort),
+                (&raw const should_abort).cast_mut().cast(),
+            );
+            let status = batch.with_raw(|batch| sys::llama_decode(context, batch));
+            sys::llama_synchronize(context);
+            sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
+            status
+        });
+        match status {
+            0 => {
+                self.last_pass = batch;
+                Ok(Decoded::Whole)
+            }
+            2 => Ok(Decoded::Aborted),
+            1 => Err(Error::inference("the KV cache has no room for the batch")),
+            _ => Err(Error::inference(cause)),
+        }
+    }
+
+    /// The logits of the token at `index` in the last pass, one for each token id.
+    pub fn logits(&self, index: usize) -> Result<&[f32]> {
+        // SAFETY: the last pass gave this token logits, which are one row of the vocabulary's
+        // size and stay until the next pass. That needs `&mut self`.
+        let logits = self.last_pass.has_output(index).then(|| unsafe {
+            let count = sys::llama_vocab_n_tokens(sys::llama_model_get_vocab(self.model.raw()));
+            NonNull::new(sys::llama_get_logits_ith(self.raw.as_ptr(), index as i32))
+                .map(|row| std::slice::from_raw_parts(row.as_ptr(), count as usize))
+        });
+        logits.flatten().ok_or_else(|| Error::inference("the model gave no logits"))
+    }
+
+    /// Removes a sequence's cells from `position` on. False if the model cannot cut there.
+    pub fn truncate(&mut self, sequence: usize, position: usize) -> bool {
+        // SAFETY: the sequence id is in range.
+        sequence < self.settings.sequences
+            && unsafe {
+                sys::llama_memory_seq_rm(self.memory(), sequence as i32, position as i32, -1)
+            }
+    }
+
+    /// Lets the empty sequence `to` share the first `count` cells of `from`.
+    pub fn share_prefix(&mut self, from: usize, to: usize, count: usize) {
+        if from.max(to) < self.settings.sequences {
+            // SAFETY: both ids are in range, and a unified cache can share any run of cells.
+            unsafe {
+                sys::llama_memory_seq_cp(self.memory(), from as i32, to as i32, 0, count as i32)
+            }
+        }
+    }
+
+    /// Stops the compute threads from spinning until the next pass.
+    pub fn rest(&self) {
+        self.pool.pause();
+    }
+
+    fn memory(&self) -> sys::llama_memory_t {
+        // SAFETY: the context is live. The memory functions accept the null of a model without any.
+        unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner, and the pool and the model are dropped after it.
+        unsafe { sys::llama_free(self.raw.as_ptr()) }
+    }
+}
+
+unsafe extern "C" fn ask_abort(data: *mut c_void) -> bool {
+    // SAFETY: `decode` passed a pointer to its `should_abort`, and is still running.
+    unsafe { (*data.cast::<ShouldAbort>())() }
+}

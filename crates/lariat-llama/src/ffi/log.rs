@@ -1,0 +1,56 @@
+//! Routes native logs to `tracing`, and keeps errors for the call that fails.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_void};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use llama_cpp_sys_4 as sys;
+
+static TO_STDERR: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Prints native logs to stderr, where the parent of a worker process collects them.
+pub fn log_to_stderr() {
+    TO_STDERR.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn install() {
+    // SAFETY: `on_log` is a plain function that ignores its data pointer.
+    unsafe {
+        sys::llama_log_set(Some(on_log), std::ptr::null_mut());
+        sys::mtmd_helper_log_set(Some(on_log), std::ptr::null_mut());
+        // The template code has a logger of its own, which would print to the host's terminal.
+        sys::common_shim_log_set_verbosity(-1);
+    }
+}
+
+/// Runs a native call, and returns the first error it logged: later ones only repeat the failure.
+pub(super) fn explained<T>(call: impl FnOnce() -> T) -> (T, String) {
+    FIRST_ERROR.set(None);
+    let result = call();
+    (result, FIRST_ERROR.take().unwrap_or_else(|| "llama.cpp gave no reason".into()))
+}
+
+unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
+    // SAFETY: llama.cpp passes a NUL-terminated string that outlives the call.
+    let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
+    let line = text.trim_end();
+    if line.is_empty() {
+        return;
+    }
+    if level == sys::GGML_LOG_LEVEL_ERROR {
+        // This fails only while the thread is ending, when nobody is left to read the error.
+        let _ = FIRST_ERROR.try_with(|first| {
+            first.borrow_mut().get_or_insert_with(|| line.to_owned());
+        });
+    }
+    if !TO_STDERR.load(Ordering::Relaxed) {
+        tracing::debug!(target: "llama_cpp", "{line}");
+    } else if !matches!(level, sys::GGML_LOG_LEVEL_DEBUG | sys::GGML_LOG_LEVEL_CONT) {
+        let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+    }
+}

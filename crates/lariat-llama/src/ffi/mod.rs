@@ -1,0 +1,25 @@
+//! Every call into llama.cpp. Each file owns one kind of native object.
+//!
+//! A C++ exception or a failed assert ends the process, so the wrappers check their arguments
+//! first and use the catching shims where there are any.
+#![allow(unsafe_code)]
+
+mod batch;
+mod context;
+mod log;
+mod model;
+mod sampler;
+mod shim;
+mod system;
+mod template;
+mod thread_pool;
+mod vocab;
+
+pub use batch::Batch;
+pub use context::{Context, ContextSettings, Decoded};
+pub use log::log_to_stderr;
+pub use model::Model;
+pub use sampler::{Candidates, Sampler};
+pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
+pub use template::{Rendered, Template};
+pub use vocab::{Token, TokenKind, Vocab};

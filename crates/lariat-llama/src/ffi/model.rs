@@ -1,0 +1,88 @@
+//! A loaded set of weights.
+
+use std::ffi::{CString, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
+
+use lariat_core::{Error, Result};
+use llama_cpp_sys_4 as sys;
+
+use super::{log, system};
+
+/// Owns a `llama_model`. Whatever points into it holds it in an `Rc`, so it is freed last.
+pub struct Model(NonNull<sys::llama_model>);
+
+type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
+
+impl Model {
+    /// Loads one file or every shard. `on_progress` gets 0 to 1, and stops the load with false.
+    pub fn load(files: &[PathBuf], use_gpu: bool, on_progress: OnProgress) -> Result<Self> {
+        system::init();
+        let paths = files.iter().map(|file| c_path(file)).collect::<Result<Vec<_>>>()?;
+        let mut pointers: Vec<_> = paths.iter().map(|path| path.as_ptr()).collect();
+        let mut no_devices = [std::ptr::null_mut()];
+
+        // SAFETY: it takes no arguments.
+        let mut params = unsafe { sys::llama_model_default_params() };
+        params.progress_callback = Some(report_progress);
+        params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
+        if !use_gpu {
+            params.n_gpu_layers = 0;
+            params.devices = no_devices.as_mut_ptr();
+        }
+        // SAFETY: the paths, the device list and the callback outlive the call, which catches
+        // its own exceptions and is the only one to use them.
+        let (raw, cause) = log::explained(|| unsafe {
+            sys::llama_model_load_from_splits(pointers.as_mut_ptr(), pointers.len(), params)
+        });
+        NonNull::new(raw)
+            .map(Self)
+            .ok_or_else(|| Error::model(format!("the model did not load: {cause}")))
+    }
+
+    pub(super) fn raw(&self) -> *mut sys::llama_model {
+        self.0.as_ptr()
+    }
+
+    /// The context length that the model was trained with.
+    pub fn trained_context(&self) -> usize {
+        // SAFETY: the model is live.
+        unsafe { sys::llama_model_n_ctx_train(self.raw()) }.max(1) as usize
+    }
+
+    /// Whether it keeps a running state, of which no part can be removed or shared.
+    pub fn is_recurrent(&self) -> bool {
+        // SAFETY: the model is live.
+        unsafe {
+            sys::llama_model_is_recurrent(self.raw()) || sys::llama_model_is_hybrid(self.raw())
+        }
+    }
+
+    /// Whether it is a plain decoder, which writes one token after another.
+    pub fn is_decoder_only(&self) -> bool {
+        // SAFETY: the model is live.
+        unsafe {
+            sys::llama_model_has_decoder(self.raw())
+                && !sys::llama_model_has_encoder(self.raw())
+                && !sys::llama_model_is_diffusion(self.raw())
+        }
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner, and everything that points into it has been dropped.
+        unsafe { sys::llama_model_free(self.raw()) }
+    }
+}
+
+pub(super) fn c_path(path: &Path) -> Result<CString> {
+    path.to_str().and_then(|path| CString::new(path).ok()).ok_or_else(|| {
+        Error::invalid("path", format!("{} is not valid Unicode text", path.display()))
+    })
+}
+
+unsafe extern "C" fn report_progress(progress: f32, data: *mut c_void) -> bool {
+    // SAFETY: `load` passed a pointer to its `on_progress`, and is still running.
+    unsafe { (*data.cast::<OnProgress>())(progress) }
+}

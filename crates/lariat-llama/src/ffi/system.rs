@@ -1,0 +1,82 @@
+//! Start-up, and facts about this build of llama.cpp.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::Once;
+
+use llama_cpp_sys_4 as sys;
+
+pub(super) fn init() {
+    static INIT: Once = Once::new();
+    INIT.call_once(|| {
+        super::log::install();
+        // SAFETY: it takes no arguments, and `Once` keeps it from racing itself.
+        unsafe { sys::llama_backend_init() }
+    });
+}
+
+/// # Safety
+/// `text` is null or a NUL-terminated string.
+pub(super) unsafe fn owned(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise, with null ruled out.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+/// The version of the linked llama.cpp.
+pub fn llama_version() -> String {
+    // SAFETY: it returns a static string.
+    unsafe { owned(sys::llama_version()) }.unwrap_or_default()
+}
+
+/// The vector instructions that the CPU kernels were compiled with, by Rust's names for them.
+pub fn compiled_cpu_features() -> Vec<&'static str> {
+    init();
+    let probes: [(_, unsafe extern "C" fn() -> c_int); 15] = [
+        ("ssse3", sys::ggml_cpu_has_ssse3),
+        ("avx", sys::ggml_cpu_has_avx),
+        ("avx2", sys::ggml_cpu_has_avx2),
+        ("fma", sys::ggml_cpu_has_fma),
+        ("f16c", sys::ggml_cpu_has_f16c),
+        ("bmi2", sys::ggml_cpu_has_bmi2),
+        ("avxvnni", sys::ggml_cpu_has_avx_vnni),
+        ("avx512f", sys::ggml_cpu_has_avx512),
+        ("avx512vnni", sys::ggml_cpu_has_avx512_vnni),
+        ("avx512bf16", sys::ggml_cpu_has_avx512_bf16),
+        ("neon", sys::ggml_cpu_has_neon),
+        ("fp16", sys::ggml_cpu_has_fp16_va),
+        ("dotprod", sys::ggml_cpu_has_dotprod),
+        ("i8mm", sys::ggml_cpu_has_matmul_int8),
+        ("sve", sys::ggml_cpu_has_sve),
+    ];
+    // SAFETY: each probe takes no arguments and returns a compile-time constant.
+    probes.into_iter().filter(|(_, probe)| unsafe { probe() } != 0).map(|(name, _)| name).collect()
+}
+
+/// Descriptions of the GPUs that this build can use.
+pub fn gpus() -> Vec<String> {
+    init();
+    // SAFETY: indexes stay below the count, and devices and their strings live as long as the process.
+    unsafe {
+        (0..sys::ggml_backend_dev_count())
+            .map(|index| sys::ggml_backend_dev_get(index))
+            .filter(|&device| {
+                matches!(
+                    sys::ggml_backend_dev_type(device),
+                    sys::GGML_BACKEND_DEVICE_TYPE_GPU | sys::GGML_BACKEND_DEVICE_TYPE_IGPU
+                )
+            })
+            .filter_map(|device| owned(sys::ggml_backend_dev_description(device)))
+            .collect()
+    }
+}
+
+/// A tensor type's name, values a block and bytes a block, if this build knows the type.
+pub fn tensor_type(id: u32) -> Option<(String, u64, u64)> {
+    let id =
+        sys::ggml_type::try_from(i64::from(id)).ok().filter(|&id| id < sys::GGML_TYPE_COUNT)?;
+    // SAFETY: the id is within ggml's table of types, whose names are static or null.
+    let (name, values, bytes) = unsafe {
+        (owned(sys::ggml_type_name(id))?, sys::ggml_blck_size(id), sys::ggml_type_size(id))
+    };
+    // Retired types stay in the table with a block size of zero.
+    (values > 0).then_some((name, values as u64, bytes as u64))
+}
