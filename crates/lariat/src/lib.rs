@@ -1,0 +1,37 @@
+//! Lariat runs language models on the user's own device.
+//!
+//! It keeps three promises: a cancel stops native work in milliseconds, every request ends
+//! exactly once whatever the native code does, and no option is silently ignored.
+//!
+//! Start at [`Engine`]. All work is a [`Task`], which is used with or without async:
+//!
+//! ```no_run
+//! let engine = lariat::Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
+//! let reply = engine.chat("What is the capital of France?").blocking().wait()?;
+//! println!("{}", reply.text);
+//! # lariat::Result::Ok(())
+//! ```
+
+mod backends;
+mod config;
+mod engine;
+mod fetch;
+mod format;
+mod os;
+mod status;
+mod supervisor;
+mod task;
+#[cfg(all(test, unix))]
+mod tests;
+mod worker;
+
+pub use config::{EngineConfig, Isolation, Limits};
+pub use engine::Engine;
+pub use lariat_core::{
+    Capabilities, Device, Error, ErrorKind, Event, Feature, FinishReason, IntoMessages,
+    MAX_TEXT_BYTES, Message, ModelConfig, ModelInfo, Part, Progress, Quantization, Reply, Result,
+    Role, Runtime, Sampling, Stage, TextOptions, Timings, Usage,
+};
+pub use status::Health;
+pub use task::{Blocking, CancelHandle, Task, TaskFuture};
+pub use worker::init_worker;

@@ -1,0 +1,69 @@
+//! The engine's end of its supervisor.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use lariat_core::RequestId;
+use parking_lot::Mutex;
+
+use super::{Command, Lifecycle, Pending, Plugins, Request, Supervisor};
+use crate::EngineConfig;
+use crate::status::Status;
+use crate::task::{Completer, Mailbox};
+
+/// Dropping it starts a close, and does not wait for it.
+pub struct SupervisorHandle {
+    commands: mpsc::Sender<Command>,
+    status: Arc<Mutex<Status>>,
+    next_id: AtomicU64,
+}
+
+impl SupervisorHandle {
+    pub fn spawn(config: EngineConfig, plugins: Plugins) -> Self {
+        let (commands, received) = mpsc::channel();
+        let status = Arc::<Mutex<Status>>::default();
+        let supervisor = Supervisor {
+            config,
+            plugins,
+            commands: commands.clone(),
+            status: Arc::clone(&status),
+            lifecycle: Lifecycle::Stopped,
+            pending: Pending::default(),
+            model: None,
+            closing: None,
+            workers_started: 0,
+            crashes: 0,
+            restart_at: Instant::now(),
+        };
+        let thread = std::thread::Builder::new().name("lariat-supervisor".into());
+        if let Err(error) = thread.spawn(move || supervisor.run(&received)) {
+            tracing::error!("the supervisor thread did not start: {error}");
+        }
+        Self { commands, status, next_id: AtomicU64::new(0) }
+    }
+
+    /// Sends a request. Its mailbox, which holds the cancel flag, exists first.
+    pub fn submit(&self, request: Request) -> Arc<Mailbox> {
+        let id = RequestId(self.next_id.fetch_add(1, Ordering::Relaxed));
+        let commands = self.commands.clone();
+        let has_effect = !matches!(request, Request::Run(_));
+        let mailbox = Mailbox::new(has_effect, move |signal| {
+            drop(commands.send(Command::Signal(id, signal)))
+        });
+        // If nobody is listening the completer is dropped, which ends the task.
+        let _ =
+            self.commands.send(Command::Request(id, request, Completer::new(Arc::clone(&mailbox))));
+        mailbox
+    }
+
+    pub fn status(&self) -> Status {
+        self.status.lock().clone()
+    }
+}
+
+impl Drop for SupervisorHandle {
+    fn drop(&mut self) {
+        let _ = self.commands.send(Command::Release);
+    }
+}

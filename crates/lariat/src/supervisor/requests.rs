@@ -1,0 +1,147 @@
+//! Takes in what tasks ask for: new work, cancels, deadlines and a close.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+use lariat_core::{
+    CancelToken, Error, Event, Job, LoadSpec, ModelConfig, Monitor, Output, RequestId, Result,
+};
+
+use super::lifecycle::Lifecycle;
+use super::pending::{Stage, Stop};
+use super::{Chore, Closing, Command, Request, Supervisor, after};
+use crate::task::{Completer, Signal};
+use crate::worker::{Order, not_started, panic_message};
+
+impl Supervisor {
+    pub(super) fn accept(&mut self, id: RequestId, request: Request, completer: Completer) {
+        let stage = match (request, &self.lifecycle) {
+            (Request::Close, _) => return self.begin_close().waiters.push(completer),
+            (_, Lifecycle::Unverified(error)) => Err(error.clone()),
+            _ if self.closing.is_some() => Err(Error::Closed),
+            (Request::Run(job), _) => self.queue(job),
+            (Request::Chore(chore), _) => self.start_chore(id, chore, &completer).map(Stage::Chore),
+            (Request::SetModel(model), _) => self.start_fetch(id, model, &completer),
+        };
+        match stage {
+            Ok(stage) => self.pending.insert(id, stage, completer),
+            Err(error) => self.pending.answer(completer, Err(error)),
+        }
+    }
+
+    fn queue(&self, job: Arc<Job>) -> Result<Stage> {
+        job.validate()?;
+        let limit = self.config.limits.max_pending;
+        if self.pending.ids(|entry| !entry.stage.is_set_model() && !entry.is_unwanted()).len()
+            >= limit
+        {
+            return Err(Error::busy(limit));
+        }
+        match self.pending.ids(|entry| entry.stage.is_set_model() && entry.stop.is_none()).pop() {
+            Some(set_model) => Ok(Stage::Held(job, set_model)),
+            None if self.model.is_some() => Ok(Stage::Queued(job)),
+            None => Err(Error::model("the engine has no model; call set_model first")),
+        }
+    }
+
+    fn start_fetch(
+        &mut self,
+        id: RequestId,
+        model: ModelConfig,
+        completer: &Completer,
+    ) -> Result<Stage> {
+        model.validate()?;
+        for superseded in self.pending.ids(|entry| entry.stage.is_set_model()) {
+            self.stop(superseded, Error::Cancelled);
+        }
+        let fetch = self.plugins.fetch;
+        self.start_chore(id, Box::new(move |monitor| fetch(&model, monitor).map(Some)), completer)
+            .map(Stage::Fetching)
+    }
+
+    fn start_chore(
+        &self,
+        id: RequestId,
+        chore: Chore,
+        completer: &Completer,
+    ) -> Result<CancelToken> {
+        let cancel = CancelToken::default();
+        let (own, commands, mailbox) =
+            (cancel.clone(), self.commands.clone(), Arc::clone(&completer.mailbox));
+        let work = move || {
+            let monitor = Monitor {
+                cancel: &own,
+                report: &|progress| mailbox.push(Event::Progress(progress)),
+            };
+            let found = catch_unwind(AssertUnwindSafe(|| chore(monitor))).unwrap_or_else(|panic| {
+                Err(Error::worker_lost(
+                    format!("it panicked: {}", panic_message(&*panic)),
+                    None,
+                    String::new(),
+                ))
+            });
+            let _ = commands.send(Command::ChoreEnded(id, found));
+        };
+        std::thread::Builder::new()
+            .name("lariat-chore".into())
+            .spawn(work)
+            .map(|_| cancel)
+            .map_err(not_started)
+    }
+
+    pub(super) fn chore_ended(&mut self, id: RequestId, found: Result<Option<LoadSpec>>) {
+        let Some(entry) = self.pending.entries.get_mut(&id) else { return };
+        match found {
+            Ok(Some(spec)) if entry.stop.is_none() => entry.stage = Stage::Fetched(spec),
+            Ok(None) => {
+                // What it did is done, however late a cancel came.
+                entry.stop = None;
+                self.pending.finish(id, Ok(Output::Done));
+            }
+            found => self.pending.finish(id, found.and(Err(Error::Cancelled))),
+        }
+    }
+
+    pub(super) fn heed(&mut self, id: RequestId, signal: Signal) {
+        let Some(entry) = self.pending.entries.get_mut(&id) else { return };
+        match signal {
+            Signal::Cancel => self.stop(id, Error::Cancelled),
+            Signal::Deadline(at) => {
+                entry.deadline = Some(entry.deadline.map_or(at, |set| set.min(at)))
+            }
+            Signal::Credit(weight) => self.lifecycle.send(Order::Credit(id, weight)),
+        }
+    }
+
+    /// Stops a request's work, wherever it is. The task ends with `outcome` once that is done.
+    pub(super) fn stop(&mut self, id: RequestId, outcome: Error) {
+        let Some(entry) = self.pending.entries.get_mut(&id).filter(|entry| entry.stop.is_none())
+        else {
+            return;
+        };
+        entry.stop = Some(Stop { outcome: outcome.clone(), asked: Instant::now() });
+        match &entry.stage {
+            Stage::Queued(_) | Stage::Held(..) | Stage::Fetched(_) => {
+                self.pending.finish(id, Err(outcome))
+            }
+            Stage::Sent(_) | Stage::Running => self.lifecycle.send(Order::Cancel(id)),
+            Stage::Fetching(cancel) | Stage::Chore(cancel) => cancel.cancel(),
+            Stage::Loading => self.abandon_load(),
+        }
+    }
+
+    pub(super) fn begin_close(&mut self) -> &mut Closing {
+        let patience = self.config.limits.close_timeout;
+        if self.closing.is_none() {
+            self.retire(patience, None);
+            for id in self.pending.ids(|_| true) {
+                self.stop(id, Error::Closed);
+            }
+        }
+        self.closing.get_or_insert_with(|| Closing {
+            deadline: after(Instant::now(), patience),
+            waiters: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Tells a slow worker from a frozen or stalled one.
+//!
+//! Silence is counted in pings rather than by the clock, so a machine that slept, or a host that
+//! was stopped, is not taken for a dead worker.
+
+use std::time::{Duration, Instant};
+
+use super::after;
+use crate::Limits;
+use crate::worker::Vitals;
+
+const PINGS_PER_TIMEOUT: u32 = 10;
+/// Answering pings costs CPU time too, so less than this share of an interval is no sign of work.
+const IDLE_CPU_SHARE: u32 = 100;
+
+pub struct Watchdog {
+    limits: Limits,
+    interval: Duration,
+    pub next_ping: Instant,
+    unanswered: u32,
+    last: Vitals,
+    without_checkpoint: Duration,
+    without_any_sign: Duration,
+}
+
+impl Watchdog {
+    pub fn new(limits: Limits) -> Self {
+        let interval = (limits.ping_timeout.min(limits.stall_timeout) / PINGS_PER_TIMEOUT)
+            .max(Duration::from_millis(1));
+        Self {
+            limits,
+            interval,
+            next_ping: after(Instant::now(), interval),
+            unanswered: 0,
+            last: Vitals::default(),
+            without_checkpoint: Duration::ZERO,
+            without_any_sign: Duration::ZERO,
+        }
+    }
+
+    /// Whether a ping is due, which the caller must then send.
+    pub fn take_ping(&mut self, now: Instant) -> bool {
+        let due = now >= self.next_ping;
+        if due {
+            self.next_ping = after(now, self.interval);
+            self.unanswered += 1;
+        }
+        due
+    }
+
+    pub fn hear(&mut self, vitals: Vitals) {
+        let advanced = !vitals.busy || vitals.checkpoints != self.last.checkpoints;
+        let computed =
+            vitals.cpu_time.saturating_sub(self.last.cpu_time) > self.interval / IDLE_CPU_SHARE;
+        let lengthen =
+            |silence: Duration, ended| if ended { Duration::ZERO } else { silence + self.interval };
+        self.without_checkpoint = lengthen(self.without_checkpoint, advanced);
+        self.without_any_sign = lengthen(self.without_any_sign, advanced || computed);
+        self.unanswered = 0;
+        self.last = vitals;
+    }
+
+    /// Starts the count again, for a worker that has just finished loading.
+    pub fn reset(&mut self) {
+        (self.without_checkpoint, self.without_any_sign) = (Duration::ZERO, Duration::ZERO);
+    }
+
+    /// A ping has gone unanswered for a whole interval.
+    pub fn is_late(&self) -> bool {
+        self.unanswered > 1
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.is_late()
+            && self.interval.saturating_mul(self.unanswered - 1) >= self.limits.ping_timeout
+    }
+
+    /// Busy, with no event, checkpoint or CPU time.
+    pub fn is_stalled(&self) -> bool {
+        self.without_any_sign > self.limits.stall_timeout
+    }
+
+    /// Busy with no event or checkpoint, though it may be using the CPU.
+    pub fn is_stuck_in_one_call(&self) -> bool {
+        self.without_checkpoint > self.limits.stall_timeout
+    }
+}

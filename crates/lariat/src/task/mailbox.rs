@@ -1,0 +1,166 @@
+//! Where a task's events and outcome wait for its reader.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Instant;
+
+use lariat_core::{Error, Event, Output, Result};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::worker::EVENT_WINDOW;
+
+/// Read events are acknowledged in batches, early enough that a prompt reader never pauses its request.
+const CREDIT_BATCH: usize = EVENT_WINDOW / 8;
+
+/// What a task's owner tells whoever does the work.
+#[derive(Debug, Clone, Copy)]
+pub enum Signal {
+    Cancel,
+    Deadline(Instant),
+    /// Events of this much weight have been read.
+    Credit(usize),
+}
+
+pub struct Mailbox {
+    state: Mutex<State>,
+    signal: Box<dyn Fn(Signal) + Send + Sync>,
+    /// Work with a lasting effect, such as a load, must report success even to a late cancel.
+    has_effect: bool,
+}
+
+#[derive(Default)]
+struct State {
+    events: VecDeque<Event>,
+    outcome: Option<Result<Output>>,
+    waker: Option<Waker>,
+    unacknowledged: usize,
+    discarding: bool,
+    cancelled: bool,
+    /// The reader has taken the outcome, so there is nothing left to cancel.
+    collected: bool,
+}
+
+impl Mailbox {
+    pub fn new(has_effect: bool, signal: impl Fn(Signal) + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::default(), signal: Box::new(signal), has_effect })
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        (self.signal)(signal);
+    }
+
+    pub fn cancel(&self) {
+        let mut state = self.state.lock();
+        if state.cancelled || state.collected {
+            return;
+        }
+        state.cancelled = true;
+        state.discarding = true;
+        state.events.clear();
+        drop(state);
+        self.signal(Signal::Cancel);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.state.lock().cancelled
+    }
+
+    /// Counts every event, now and later, as read.
+    pub fn discard_events(&self) {
+        let mut state = self.state.lock();
+        state.discarding = true;
+        let weight = state.events.drain(..).map(|event| event.weight()).sum();
+        self.acknowledge(state, weight);
+    }
+
+    /// The oldest unread event. If there is none, `waker` is woken when that changes.
+    pub fn take_event(&self, waker: &Waker) -> Option<Event> {
+        let mut state = self.state.lock();
+        let event = state.events.pop_front();
+        match &event {
+            Some(event) => self.acknowledge(state, event.weight()),
+            None => state.waker = Some(waker.clone()),
+        }
+        event
+    }
+
+    /// Waits for the outcome, which comes only after every event has been read.
+    pub async fn outcome(&self) -> Result<Output> {
+        poll_fn(|context| {
+            let mut state = self.state.lock();
+            let outcome = if state.events.is_empty() { state.outcome.take() } else { None };
+            state.collected = outcome.is_some();
+            match outcome {
+                // The cancel may have thrown events away, so this must not pass for a whole result.
+                Some(Ok(_)) if state.cancelled && !self.has_effect => {
+                    Poll::Ready(Err(Error::Cancelled))
+                }
+                Some(outcome) => Poll::Ready(outcome),
+                None => {
+                    state.waker = Some(context.waker().clone());
+                    Poll::Pending
+                }
+            }
+        })
+        .await
+    }
+
+    pub fn push(&self, event: Event) {
+        let mut state = self.state.lock();
+        if state.discarding {
+            return self.acknowledge(state, event.weight());
+        }
+        if let (Event::Progress(new), Some(Event::Progress(unread))) = (&event, state.events.back())
+            && (new.stage, &new.item) == (unread.stage, &unread.item)
+        {
+            state.events.pop_back();
+        }
+        state.events.push_back(event);
+        wake(state);
+    }
+
+    fn acknowledge(&self, mut state: MutexGuard<State>, weight: usize) {
+        state.unacknowledged += weight;
+        if state.unacknowledged >= CREDIT_BATCH {
+            let credit = std::mem::take(&mut state.unacknowledged);
+            drop(state);
+            self.signal(Signal::Credit(credit));
+        }
+    }
+}
+
+/// Wakes the reader after unlocking, since a waker can run any code.
+fn wake(mut state: MutexGuard<State>) {
+    let waker = state.waker.take();
+    drop(state);
+    waker.into_iter().for_each(Waker::wake);
+}
+
+/// The sole right to end a task. It is used up by that, so no task ends twice, and dropping it
+/// ends the task too, so none waits for ever.
+pub struct Completer {
+    pub mailbox: Arc<Mailbox>,
+    outcome: Option<Result<Output>>,
+}
+
+impl Completer {
+    pub fn new(mailbox: Arc<Mailbox>) -> Self {
+        Self { mailbox, outcome: None }
+    }
+
+    pub fn finish(mut self, outcome: Result<Output>) {
+        self.outcome = Some(outcome);
+    }
+}
+
+impl Drop for Completer {
+    fn drop(&mut self) {
+        let orphaned =
+            || Err(Error::cleanup_unverified("the engine's supervisor thread has stopped"));
+        let mut state = self.mailbox.state.lock();
+        state.outcome = Some(self.outcome.take().unwrap_or_else(orphaned));
+        wake(state);
+    }
+}

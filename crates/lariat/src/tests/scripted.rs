@@ -1,0 +1,180 @@
+//! A backend that does what its prompt says, however badly.
+//!
+//! It keeps a journal in a folder, which works across processes. A call that is "stuck" returns
+//! once the folder holds a file named `release`, or is gone.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::Duration;
+
+use lariat_core::{
+    Backend, CancelToken, Error, Event, Feature, Host, Job, LoadSpec, ModelConfig, ModelInfo,
+    Monitor, Output, Progress, Reply, RequestId, Result, Stage,
+};
+
+const TICK: Duration = Duration::from_millis(1);
+
+// A copy of this program must become a worker before the test harness starts.
+#[ctor::ctor]
+fn become_worker() {
+    crate::worker::child::serve_if_worker(load);
+}
+
+/// The source is `FOLDER/NAME`, where the name says how the model behaves.
+pub fn fetch(model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
+    let path = PathBuf::from(&model.source);
+    match path.file_name().and_then(|name| name.to_str()) {
+        Some("missing") => return Err(Error::model("no such model")),
+        Some("slow-fetch") => until_cancelled(Stage::Download, monitor)?,
+        _ => {}
+    }
+    Ok(LoadSpec {
+        weights: vec![path],
+        threads: model.threads,
+        parallel: model.parallel,
+        ..LoadSpec::default()
+    })
+}
+
+pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+    let folder = spec.weights[0].parent().unwrap().to_owned();
+    let name = spec.weights[0].file_name().unwrap().to_str().unwrap().to_owned();
+    note(&folder, &format!("load {name} {:?}", spec.threads));
+    match name.as_str() {
+        "damaged" => return Err(Error::model("damaged")),
+        "slow-load" => until_cancelled(Stage::Load, monitor)?,
+        "stuck-load" => stick(&folder, || sleep(TICK)),
+        "long-load" => sleep(Duration::from_millis(600)),
+        _ => {}
+    }
+    Ok(Box::new(Scripted {
+        folder,
+        name,
+        parallel: spec.parallel.unwrap_or(4),
+        scripts: BTreeMap::new(),
+    }))
+}
+
+fn until_cancelled(stage: Stage, monitor: Monitor) -> Result<()> {
+    (monitor.report)(Progress::new(stage, "", 1, None));
+    loop {
+        monitor.cancel.check()?;
+        sleep(TICK);
+    }
+}
+
+fn note(folder: &Path, line: &str) {
+    if let Ok(mut journal) =
+        std::fs::File::options().create(true).append(true).open(folder.join("journal"))
+    {
+        journal.write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+}
+
+fn stick(folder: &Path, meanwhile: impl Fn()) {
+    while folder.exists() && !folder.join("release").exists() {
+        meanwhile();
+    }
+}
+
+struct Scripted {
+    folder: PathBuf,
+    name: String,
+    parallel: usize,
+    scripts: BTreeMap<RequestId, Script>,
+}
+
+struct Script {
+    text: String,
+    steps: usize,
+    cancel: CancelToken,
+}
+
+impl Backend for Scripted {
+    fn info(&self) -> ModelInfo {
+        let mut info = ModelInfo::default();
+        info.name.clone_from(&self.name);
+        info.capabilities.set(Feature::Completion, None);
+        info.capabilities.set(Feature::Chat, Some("it only follows scripts"));
+        info
+    }
+
+    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
+        let Job::Complete { prompt, .. } = job else {
+            panic!("{job:?} is outside the capabilities")
+        };
+        self.scripts.insert(id, Script { text: prompt.clone(), steps: 0, cancel: cancel.clone() });
+        Ok(None)
+    }
+
+    fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
+        for &id in runnable.iter().take(self.parallel).filter(|&&id| host.enter(id)) {
+            if self.act(id, host) {
+                self.scripts.remove(&id);
+                let mut reply = Reply::default();
+                reply.text.clone_from(&self.name);
+                host.finish(id, Ok(Output::Reply(Box::new(reply))));
+            }
+        }
+    }
+
+    fn remove(&mut self, id: RequestId) {
+        self.scripts.remove(&id);
+    }
+}
+
+impl Scripted {
+    /// One step of a script. True when it is complete.
+    fn act(&mut self, id: RequestId, host: &dyn Host) -> bool {
+        let script = self.scripts.get_mut(&id).unwrap();
+        if script.steps == 0 {
+            note(&self.folder, &format!("start {}", script.text));
+        }
+        host.emit(id, Event::Text(script.steps.to_string()));
+        script.steps += 1;
+        match script.text.as_str() {
+            "endless" => sleep(TICK),
+            // One long native call that heeds the cancel, after a while.
+            "prefill" => {
+                stick(&self.folder, || {
+                    host.checkpoint();
+                    sleep(TICK);
+                    if script.cancel.is_cancelled() {
+                        std::fs::write(self.folder.join("release"), "").unwrap();
+                    }
+                });
+                sleep(20 * TICK);
+                note(&self.folder, "stopped");
+                return !script.cancel.is_cancelled();
+            }
+            "stuck" => {
+                stick(&self.folder, || sleep(100 * TICK));
+                return true;
+            }
+            "spin" => {
+                stick(&self.folder, std::hint::spin_loop);
+                return true;
+            }
+            "panic" => panic!("scripted panic"),
+            "abort" => {
+                println!("scripted last words");
+                std::process::abort()
+            }
+            count => return script.steps >= count.parse().unwrap(),
+        }
+        false
+    }
+}
+
+impl Drop for Scripted {
+    fn drop(&mut self) {
+        match self.name.as_str() {
+            "stuck-free" => stick(&self.folder, || sleep(TICK)),
+            "panic-free" => panic!("scripted panic while freeing"),
+            _ => {}
+        }
+        note(&self.folder, &format!("free {}", self.name));
+    }
+}

@@ -1,0 +1,68 @@
+//! The inside of a worker process.
+
+use std::io::{self, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lariat_core::LoadSpec;
+
+use super::Loader;
+use super::desk::Desk;
+use super::frames::{self, GREETING};
+use super::serve::{native_thread, serve};
+use crate::{backends, os};
+
+pub const WORKER_FLAG: &str = "--lariat-worker";
+
+static CAN_BE_WORKER: AtomicBool = AtomicBool::new(false);
+
+/// Whether a copy of this program would serve as a worker.
+pub fn can_be_worker() -> bool {
+    CAN_BE_WORKER.load(Ordering::Relaxed)
+}
+
+pub fn serve_if_worker(loader: Loader) {
+    CAN_BE_WORKER.store(true, Ordering::Relaxed);
+    if std::env::args_os().nth(1).is_some_and(|flag| flag == WORKER_FLAG) {
+        // The socket closes when the parent dies, however it dies, and this process follows.
+        let Err(error) = obey_parent(loader);
+        // `eprintln!` would panic here, since the log pipe closes with the parent too.
+        let _ = io::Write::write_all(
+            &mut io::stderr(),
+            format!("the worker lost its parent: {error}\n").as_bytes(),
+        );
+        os::exit_now(1);
+    }
+}
+
+fn obey_parent(loader: Loader) -> io::Result<std::convert::Infallible> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut orders = BufReader::new(socket.try_clone()?);
+    frames::write(&socket, &GREETING)?;
+    if frames::read::<String>(&mut orders)? != GREETING {
+        return Err(io::Error::other("it is another version of Lariat"));
+    }
+    let spec: LoadSpec = frames::read(&mut orders)?;
+
+    backends::log_to_stderr();
+    let socket = parking_lot::Mutex::new(socket);
+    let report = move |report| {
+        // A report that cannot be sent would leave its request waiting.
+        if frames::write(&*socket.lock(), &report).is_err() {
+            os::exit_now(1);
+        }
+    };
+    let desk = Desk::new(report, os::process_cpu_time);
+    let own = Arc::clone(&desk);
+    native_thread().spawn(move || {
+        serve(&own, loader, &spec);
+        // The code that Rust gives a panic, which is the only other way for `serve` to return
+        // once the model is loaded.
+        os::exit_now(if own.closing.is_cancelled() { 0 } else { 101 })
+    })?;
+    loop {
+        desk.obey(frames::read(&mut orders)?);
+    }
+}

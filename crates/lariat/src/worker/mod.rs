@@ -1,0 +1,70 @@
+//! Workers: a thread or a child process that owns one backend for the life of one model.
+//!
+//! Both kinds run the same loop (`serve`) over the same table of requests (`desk`). They differ
+//! only in how orders and reports travel.
+
+#[cfg(unix)]
+pub(crate) mod child;
+mod desk;
+#[cfg(unix)]
+mod frames;
+#[cfg(unix)]
+mod log_tail;
+#[cfg(unix)]
+mod process;
+mod protocol;
+mod serve;
+mod thread;
+
+pub use desk::EVENT_WINDOW;
+use lariat_core::{Backend, Error, LoadSpec, Monitor, Result};
+pub use protocol::{Notice, Order, Report, Vitals};
+pub use serve::message as panic_message;
+
+use crate::{EngineConfig, Isolation};
+
+/// Makes a backend. Tests put a scripted one here.
+pub type Loader = fn(&LoadSpec, Monitor) -> Result<Box<dyn Backend>>;
+
+/// The supervisor's end of a worker. No method blocks, whatever state the worker is in.
+pub trait Worker: Send {
+    fn send(&self, order: Order);
+
+    /// Ends the worker by force. False if that cannot be done, as with a thread.
+    fn kill(&self) -> bool;
+
+    fn pid(&self) -> Option<u32>;
+}
+
+/// Starts a worker that loads `spec`. Its last notice is always the one that says it ended.
+pub fn spawn(
+    config: &EngineConfig,
+    loader: Loader,
+    spec: LoadSpec,
+    notify: impl Fn(Notice) + Clone + Send + Sync + 'static,
+) -> Result<Box<dyn Worker>> {
+    match config.isolation {
+        Isolation::Thread => {
+            Ok(Box::new(thread::spawn(loader, spec, notify).map_err(not_started)?))
+        }
+        #[cfg(unix)]
+        Isolation::Process => Ok(Box::new(process::spawn(config, spec, notify)?)),
+        #[cfg(not(unix))]
+        Isolation::Process => {
+            Err(Error::unsupported("process isolation", "it needs a Unix system"))
+        }
+    }
+}
+
+pub fn not_started(cause: impl std::fmt::Display) -> Error {
+    Error::worker_lost(format!("it could not be started: {cause}"), None, String::new())
+}
+
+/// Lets this program serve as its own worker, for [`Isolation::Process`].
+///
+/// Call it first in `main`. In a copy that Lariat started as a worker it never returns; otherwise
+/// it returns at once.
+pub fn init_worker() {
+    #[cfg(unix)]
+    child::serve_if_worker(crate::backends::load);
+}
