@@ -1,0 +1,155 @@
+//! Lists and removes what the Hugging Face cache holds, in whatever state it is.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use lariat_core::{Monitor, Result};
+
+use super::cache::{RepoCache, Snapshot, linked_hash};
+use crate::digest::{SHA1_DIGITS, is_hex};
+use crate::select::{self, Names, Selection, select};
+use crate::source::{DEFAULT_REVISION, HubSource, Part};
+use crate::wait::Lock;
+use crate::{Entry, disk, shards};
+
+pub(crate) fn list(hub_cache: &Path) -> Result<Vec<Entry>> {
+    let mut all = Vec::new();
+    for cache in RepoCache::all(hub_cache)? {
+        let mut entries = Vec::new();
+        let mut is_usable_elsewhere = false;
+        for dir in disk::children(&cache.snapshots())? {
+            if is_hex(disk::name(&dir), SHA1_DIGITS) {
+                entries.extend(snapshot_entries(&cache.snapshot(disk::name(&dir))));
+                is_usable_elsewhere |= disk::files_under(&dir).iter().any(|file| file.is_file());
+            }
+        }
+        // A repository of ONNX or PyTorch files is another tool's business, but wreckage is shown.
+        if entries.is_empty() && !(is_usable_elsewhere && cache.partials().is_empty()) {
+            let blobs = disk::files_under(&cache.dir.join("blobs"));
+            entries.push(Entry::new(format!("hf://{}", cache.repo), blobs, false));
+        }
+        all.extend(entries);
+    }
+    Ok(all)
+}
+
+fn snapshot_entries(snapshot: &Snapshot) -> Vec<Entry> {
+    let revisions = snapshot.cache.revisions_at(&snapshot.commit);
+    let is_default = revisions.iter().any(|name| name == DEFAULT_REVISION);
+    let revision = (!is_default).then(|| revisions.first().unwrap_or(&snapshot.commit).clone());
+    let source = HubSource { repo: snapshot.cache.repo.clone(), revision, part: Part::Default };
+    let entry = |part: Part, names: &[&str], is_known: bool| {
+        let links = names.iter().map(|name| snapshot.dir.join(name));
+        let files = links.chain(names.iter().filter_map(|name| snapshot.partial(name))).collect();
+        let complete = is_known && names.iter().all(|name| snapshot.has(name));
+        Entry::new(source.with_part(part).to_string(), files, complete)
+    };
+    let touched = snapshot.touched();
+    let touched: Names = touched.iter().map(String::as_str).collect();
+    let listed = snapshot.listing.as_ref().map(|listing| listing.names());
+    let mut entries = Vec::new();
+
+    let mut lone_files: BTreeSet<_> = touched
+        .iter()
+        .filter(|name| select::is_projector(name))
+        .map(|name| name.to_string())
+        .collect();
+    for model in select::models(&touched) {
+        // `:QUANT` is the shorter name, but it also stands for the projector.
+        let by_tag = select::quantization(&model).map(Part::Quantization).and_then(|part| {
+            let selection = select(listed.as_ref()?, &part, "").ok()?;
+            let Selection::Files { weights, projector } = &selection else { return None };
+            let has_projector = projector.as_deref().is_none_or(|name| touched.contains(name));
+            (weights[0] == model && has_projector).then_some((part, selection))
+        });
+        if let Some((part, selection)) = by_tag {
+            lone_files.retain(|name| !selection.names().contains(&name.as_str()));
+            entries.push(entry(part, &selection.names(), true));
+        } else {
+            lone_files.insert(model);
+        }
+    }
+    for name in lone_files {
+        let shards = shards::all(&name);
+        let shards: Vec<_> = shards.iter().map(String::as_str).collect();
+        entries.push(entry(Part::File(name), &shards, true));
+    }
+
+    let default = select(listed.as_ref().unwrap_or(&touched), &Part::Default, "");
+    if let Ok(checkpoint @ Selection::Checkpoint { .. }) = default {
+        let names = checkpoint.names();
+        if names.iter().any(|name| touched.contains(name)) {
+            entries.push(entry(Part::Default, &names, listed.is_some()));
+        }
+    }
+    entries
+}
+
+/// Returns the bytes freed, or `None` if the cache had nothing of the source.
+pub(crate) fn remove(
+    source: &HubSource,
+    hub_cache: &Path,
+    monitor: Monitor,
+) -> Result<Option<u64>> {
+    let cache = RepoCache::new(hub_cache, &source.repo);
+    if cache.dir.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    let _lock = Lock::exclusive(&cache.repo_lock(), &source.repo, monitor)?;
+    // Other tools know nothing of that lock, but hold a blob's own while they download it.
+    for partial in cache.partials() {
+        let hash = disk::name(&partial).split('.').next().unwrap_or_default();
+        Lock::exclusive(&cache.blob_lock(hash), &source.repo, monitor)?;
+    }
+    if source.revision.is_none() && source.part == Part::Default {
+        return disk::remove(&cache.dir).map(Some);
+    }
+    let Some(commit) = cache.commit(source.revision()) else { return Ok(None) };
+    let snapshot = cache.snapshot(&commit);
+    let names = doomed_names(&snapshot, &source.part);
+    if names.is_empty() && !(source.part == Part::Default && snapshot.dir.exists()) {
+        return Ok(None);
+    }
+
+    let hashes: BTreeSet<_> = names.iter().filter_map(|name| snapshot.hash(name)).collect();
+    let mut freed = 0;
+    for name in &names {
+        freed += disk::remove(&snapshot.dir.join(name))?;
+    }
+    let links = disk::files_under(&cache.snapshots());
+    let in_use: BTreeSet<_> = links.iter().filter_map(|link| linked_hash(link)).collect();
+    for hash in hashes.difference(&in_use) {
+        freed += disk::remove(&cache.blob(hash))? + disk::remove(&cache.partial(hash))?;
+    }
+    if snapshot.touched().is_empty() {
+        for revision in cache.revisions_at(&commit) {
+            freed += disk::remove(&cache.ref_path(&revision))?;
+        }
+        freed += disk::remove(&snapshot.dir)? + disk::remove(&cache.listing_path(&commit))?;
+    }
+    if disk::children(&cache.snapshots())?.is_empty() {
+        freed += disk::remove(&cache.dir)?;
+    }
+    Ok(Some(freed))
+}
+
+/// The files on disk that `part` stands for and nothing else needs.
+fn doomed_names(snapshot: &Snapshot, part: &Part) -> Vec<String> {
+    let mut touched = snapshot.touched();
+    let present: Names = touched.iter().map(String::as_str).collect();
+    let models = select::models(&present);
+    let first_shard = match part {
+        Part::Default => return touched,
+        Part::File(name) => Some(shards::first(name)),
+        Part::Quantization(_) => {
+            let listed = snapshot.listing.as_ref().map(|listing| select::models(&listing.names()));
+            select::best_model(listed.as_ref().unwrap_or(&models), part).cloned()
+        }
+    };
+    let Some(first_shard) = first_shard else { return Vec::new() };
+    let takes_projector = part.quantization().is_some() && models.iter().eq([&first_shard]);
+    touched.retain(|name| {
+        shards::first(name) == first_shard || (takes_projector && select::is_projector(name))
+    });
+    touched
+}

@@ -1,0 +1,157 @@
+//! Resolves an `hf://` source: from the cache if it is all there, and otherwise by downloading.
+
+use std::fs;
+use std::path::Path;
+
+use lariat_core::{Error, Monitor, Result};
+
+use super::api::Api;
+use super::cache::{RepoCache, Snapshot};
+use super::listing::Listing;
+use crate::digest::short_hash;
+use crate::disk::{self, IoContext};
+use crate::net::{Client, Transfer};
+use crate::select::{Selection, select};
+use crate::source::{HubSource, Part};
+use crate::wait::Lock;
+use crate::{Resolved, shards};
+
+pub(crate) struct Pull<'a> {
+    source: &'a HubSource,
+    cache: RepoCache,
+    monitor: Monitor<'a>,
+}
+
+impl<'a> Pull<'a> {
+    pub fn new(source: &'a HubSource, hub_cache: &Path, monitor: Monitor<'a>) -> Self {
+        Self { source, cache: RepoCache::new(hub_cache, &source.repo), monitor }
+    }
+
+    /// Uses no network. When the snapshot is whole it writes nothing, so a read-only cache works.
+    pub fn cached(&self) -> Result<Option<Resolved>> {
+        let Some(snapshot) = self.current_snapshot() else { return Ok(None) };
+        let selection = match (&snapshot.listing, &self.source.part) {
+            (Some(listing), _) => self.select(listing).ok(),
+            // A file's own name says what belongs with it. Any other choice needs the listing.
+            (None, Part::File(name)) => {
+                Some(Selection::Files { weights: shards::all(name), projector: None })
+            }
+            (None, _) => None,
+        };
+        let Some(selection) = selection else { return Ok(None) };
+        let mut unlinked = selection.names();
+        unlinked.retain(|name| !snapshot.has(name));
+        if !unlinked.is_empty() {
+            // Pulling another part of the repository moves the revision on, but keeps these blobs.
+            if !unlinked.iter().all(|name| snapshot.has_blob(name)) {
+                return Ok(None);
+            }
+            let _lock = Lock::shared(&self.cache.repo_lock(), &self.source.repo, self.monitor)?;
+            for name in unlinked {
+                self.place(&snapshot, name, None)?;
+            }
+        }
+        Ok(Some(self.locate(&snapshot, &selection)))
+    }
+
+    /// Why [`Self::cached`] was not enough.
+    pub fn offline_error(&self) -> Error {
+        let state = match self.current_snapshot().filter(|snapshot| snapshot.dir.is_dir()) {
+            None => "is not in the cache".to_owned(),
+            Some(Snapshot { listing: None, dir, .. }) => format!(
+                "was cached without a list of its files, so it may be incomplete (to use it as it \
+                 is, give the path {})",
+                dir.display()
+            ),
+            Some(ref snapshot @ Snapshot { listing: Some(ref listing), .. }) => {
+                let selection = match self.select(listing) {
+                    Ok(selection) => selection,
+                    Err(error) => return error,
+                };
+                let missing = selection.names().into_iter().find(|name| !snapshot.has(name));
+                format!("lacks {} in the cache", missing.unwrap_or("a file"))
+            }
+        };
+        Error::download(format!("{} {state}, and HF_HUB_OFFLINE forbids a download", self.source))
+    }
+
+    pub fn download(
+        &self,
+        client: &Client,
+        check: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<Resolved> {
+        let api = Api { client, source: self.source, cancel: self.monitor.cancel };
+        let commit = api.commit()?;
+        let mut snapshot = self.cache.snapshot(&commit);
+        let listing = snapshot.listing.take().map_or_else(|| api.listing(&commit), Ok)?;
+        let selection = self.select(&listing)?;
+
+        let _lock = Lock::shared(&self.cache.repo_lock(), &self.source.repo, self.monitor)?;
+        fs::create_dir_all(&snapshot.dir).context("create", &snapshot.dir)?;
+        if self.cache.snapshot(&commit).listing.is_none() {
+            disk::write_json(&self.cache.listing_path(&commit), &listing)?;
+        }
+        snapshot.listing = Some(listing);
+        // A first pull is named at once, so that it can be listed and removed while partial. An
+        // update moves the name last, so that the old commit works until the new one is whole.
+        let revision = self.source.revision();
+        if self.cache.commit(revision).is_none() {
+            self.cache.set_commit(revision, &commit)?;
+        }
+        if let Selection::Checkpoint { metadata, weights } = &selection {
+            for name in metadata {
+                self.place(&snapshot, name, Some(&api))?;
+            }
+            if !weights.iter().all(|name| snapshot.has(name)) {
+                check(&snapshot.dir)?;
+            }
+        }
+        for name in selection.names() {
+            self.place(&snapshot, name, Some(&api))?;
+        }
+        self.cache.set_commit(revision, &commit)?;
+        Ok(self.locate(&snapshot, &selection))
+    }
+
+    /// Puts one file in the snapshot, downloading its blob unless that is there.
+    fn place(&self, snapshot: &Snapshot, name: &str, api: Option<&Api>) -> Result<()> {
+        if snapshot.has(name) {
+            return Ok(());
+        }
+        let subject = format!("{}/{name}", self.source.origin());
+        let gone = || Error::download(format!("{subject} was removed from the cache meanwhile"));
+        let file = snapshot.listing.as_ref().and_then(|all| all.file(name)).ok_or_else(gone)?;
+        let hash = file.checksum().hex();
+        let _lock = Lock::exclusive(&self.cache.blob_lock(hash), name, self.monitor)?;
+        if snapshot.has(name) {
+            return Ok(());
+        }
+        if !snapshot.has_blob(name) {
+            let api = api.ok_or_else(gone)?;
+            let transfer = Transfer {
+                uri: &api.file_uri(&snapshot.commit, name)?,
+                item: name,
+                subject: &subject,
+                size: Some(file.size),
+                checksum: Some(file.checksum()),
+                partial: &self.cache.partial(hash),
+                destination: &self.cache.blob(hash),
+            };
+            transfer.run(api.client, self.monitor)?;
+        }
+        snapshot.link(name, hash)
+    }
+
+    fn current_snapshot(&self) -> Option<Snapshot<'_>> {
+        Some(self.cache.snapshot(&self.cache.commit(self.source.revision())?))
+    }
+
+    fn select(&self, listing: &Listing) -> Result<Selection> {
+        select(&listing.names(), &self.source.part, &self.source.origin())
+    }
+
+    fn locate(&self, snapshot: &Snapshot, selection: &Selection) -> Resolved {
+        let fingerprint = short_hash(&snapshot.commit);
+        selection.locate(&snapshot.dir, &self.source.part, self.source.origin(), fingerprint)
+    }
+}

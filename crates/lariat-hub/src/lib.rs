@@ -1,0 +1,24 @@
+//! Model sources: turns a path, a URL or an `hf://` name into local files.
+//!
+//! Every call blocks, and none needs an async runtime. Start at [`Store`].
+
+mod digest;
+mod disk;
+mod home;
+mod hub;
+mod imports;
+mod local;
+mod net;
+mod resolved;
+mod select;
+mod settings;
+mod shards;
+mod source;
+mod store;
+mod urls;
+mod wait;
+
+pub use resolved::{Checkpoint, Entry, Resolved};
+pub use settings::Settings;
+pub use source::redact;
+pub use store::Store;
