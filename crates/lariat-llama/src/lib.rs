@@ -1,1 +1,5 @@
 //! The llama.cpp backend.
+
+mod ffi;
+
+pub use ffi::quantize;

@@ -1,0 +1,132 @@
+//! Turns `config.json` into a [`Plan`]. To add an architecture, add a file and a row of `KNOWN`.
+
+mod decoder;
+mod llama;
+mod qwen2;
+mod qwen3;
+mod rope;
+
+use lariat_core::{Error, Result};
+
+use crate::gguf::Metadata;
+use crate::settings::Settings;
+use crate::storage::Role;
+
+type Planner = fn(&Settings) -> Result<Plan>;
+
+const KNOWN: [(&str, Planner); 4] = [
+    ("LlamaForCausalLM", llama::plan),
+    ("MistralForCausalLM", llama::plan_mistral),
+    ("Qwen2ForCausalLM", qwen2::plan),
+    ("Qwen3ForCausalLM", qwen3::plan),
+];
+
+/// The revision of ggml's block layouts.
+const QUANTIZATION_VERSION: u32 = 2;
+
+/// What a model's GGUF file holds, apart from its tokenizer.
+pub struct Plan {
+    pub metadata: Metadata,
+    /// In file order. A checkpoint with any other tensor is refused.
+    pub tensors: Vec<PlannedTensor>,
+    /// Rows of the embedding table, which may be more than the tokenizer has tokens.
+    pub vocab_size: usize,
+}
+
+pub struct PlannedTensor {
+    /// The name in the GGUF file.
+    pub name: String,
+    /// Outermost dimension first.
+    pub shape: Vec<usize>,
+    pub role: Role,
+    pub origin: Origin,
+}
+
+pub enum Origin {
+    /// Read from the checkpoint's tensor of this name.
+    Stored { name: String, required: bool, order: RowOrder },
+    /// Worked out from the config.
+    Computed(Vec<f32>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowOrder {
+    Unchanged,
+    /// The two halves of each head are zipped together. Transformers rotates row `i` with row
+    /// `i + head_dim / 2`, while llama.cpp's Llama rotates neighbours.
+    Interleaved {
+        head_dim: usize,
+    },
+}
+
+impl RowOrder {
+    /// The checkpoint's row that becomes `row` of the output.
+    pub fn source_of(self, row: usize) -> usize {
+        match self {
+            Self::Unchanged => row,
+            Self::Interleaved { head_dim } => {
+                let in_head = row % head_dim;
+                row - in_head + in_head % 2 * (head_dim / 2) + in_head / 2
+            }
+        }
+    }
+}
+
+pub fn plan(config: &Settings, generation: &Settings) -> Result<Plan> {
+    let planner = planner(config)?;
+    refuse_quantized(config)?;
+    // Transformers' own classes ignore keys that they do not know. A repository's code may not.
+    if config.section("auto_map")?.is_some_and(|code| code.mentions("AutoModelForCausalLM")) {
+        return Err(config.refuse("auto_map"));
+    }
+    let mut plan = planner(config)?;
+    plan.metadata.set("general.type", "model");
+    plan.metadata.set("general.quantization_version", QUANTIZATION_VERSION);
+    describe_sampling(generation, &mut plan.metadata)?;
+    Ok(plan)
+}
+
+fn planner(config: &Settings) -> Result<Planner> {
+    let names: Vec<String> = config.require("architectures")?;
+    let name = names.first().ok_or_else(|| config.wrong("architectures", "the list is empty"))?;
+    let known = KNOWN.iter().find(|(known, _)| known == name);
+    known.map(|&(_, planner)| planner).ok_or_else(|| {
+        let known = KNOWN.map(|(name, _)| name).join(", ");
+        Error::unsupported(
+            format!("importing the architecture {name}"),
+            format!("use a GGUF build of this model; import reads {known}"),
+        )
+    })
+}
+
+fn refuse_quantized(config: &Settings) -> Result<()> {
+    // MLX writes the second key.
+    for key in ["quantization_config", "quantization"] {
+        if let Some(scheme) = config.raw(key) {
+            let method = scheme["quant_method"].as_str().unwrap_or(key);
+            return Err(Error::unsupported(
+                format!("importing a quantized checkpoint ({method})"),
+                "use the F32, F16 or BF16 original, or a GGUF build",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the sampling settings that the model's makers recommend.
+fn describe_sampling(generation: &Settings, metadata: &mut Metadata) -> Result<()> {
+    if let Some(top_k) = generation.get::<i32>("top_k")? {
+        metadata.set("general.sampling.top_k", top_k);
+    }
+    for (setting, key) in [
+        ("temperature", "general.sampling.temp"),
+        ("top_p", "general.sampling.top_p"),
+        ("min_p", "general.sampling.min_p"),
+        ("repetition_penalty", "general.sampling.penalty_repeat"),
+    ] {
+        if let Some(value) = generation.get::<f32>(setting)? {
+            metadata.set(key, value);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Converts a safetensors checkpoint to GGUF, a few rows at a time.
+//!
+//! `architecture` reads `config.json` into a plan: the metadata, and every tensor that the model
+//! must have. `tokenizer` adds the vocabulary. `weights` finds the tensors in the shards,
+//! `storage` picks a format for each, and `convert` streams them into the file that `gguf` lays out.
+
+mod architecture;
+mod convert;
+mod folder;
+mod gguf;
+mod settings;
+mod storage;
+mod tokenizer;
+mod weights;
+
+use std::path::Path;
+
+use lariat_core::{CancelToken, Monitor, Quantization, Result};
+
+use crate::architecture::Plan;
+use crate::folder::Folder;
+use crate::weights::Weights;
+
+/// Changes whenever the same checkpoint would give a different file. Part of the cache key.
+pub const VERSION: u32 = 1;
+
+/// Fails as [`import`] would on this folder's config and tokenizer files. Weights may be absent.
+pub fn check(dir: &Path) -> Result<()> {
+    plan(Folder::new(dir, &CancelToken::default())).map(drop)
+}
+
+/// Converts the checkpoint in `dir` and writes it to `out`, reporting the bytes read.
+///
+/// The caller owns `out`: it syncs and renames the file, or removes it after an error. The header
+/// is written last, so an unfinished file is never mistaken for a model.
+pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monitor) -> Result<()> {
+    let folder = Folder::new(dir, monitor.cancel);
+    let mut plan = plan(folder)?;
+    plan.metadata.set("general.file_type", storage::file_type(quantization)?);
+    let tensors = Weights::index(folder)?.locate(plan.tensors)?;
+    convert::write(out, plan.metadata, &tensors, quantization, monitor)
+}
+
+fn plan(folder: Folder) -> Result<Plan> {
+    let config = folder.settings("config.json")?;
+    let generation = folder.settings_or_empty("generation_config.json")?;
+    let mut plan = architecture::plan(&config, &generation)?;
+    tokenizer::describe(folder, &config, &generation, plan.vocab_size, &mut plan.metadata)?;
+    Ok(plan)
+}

@@ -1,0 +1,12 @@
+//! Import, tested against the results that `tests/generator` recorded from the reference tools.
+
+mod checkpoint;
+mod damaged;
+mod gguf;
+mod native;
+mod quantizing;
+mod recorded;
+mod reference;
+mod refusals;
+mod settings;
+mod streaming;

@@ -1,0 +1,4 @@
+//! Owning wrappers of llama.cpp's objects. All of this crate's `unsafe` is here.
+#![allow(unsafe_code)]
+
+pub mod quantize;
