@@ -26,13 +26,18 @@ enum Scaling {
 
 impl Rope {
     pub fn read(config: &Settings) -> Result<Self> {
-        let base = config.positive("rope_theta")?.unwrap_or(DEFAULT_BASE);
         // Transformers 5 renamed the section and moved the base into it. It still reads the old
         // name, which is the one that model cards tell users to add.
         let current = config.section("rope_parameters")?;
-        let base = base_in(current.as_ref())?.unwrap_or(base);
+        let base = base_in(current.as_ref())?.or(config.positive("rope_theta")?);
         let section = config.section("rope_scaling")?.or(current);
-        let base = base_in(section.as_ref())?.unwrap_or(base);
+        let base = match base_in(section.as_ref())?.or(base) {
+            Some(base) => base,
+            None if config.mentions("rope_theta") => {
+                return Err(config.wrong("rope_theta", "it is null"));
+            }
+            None => DEFAULT_BASE,
+        };
         let scaling =
             section.map_or(Ok(Scaling::None), |section| Scaling::read(&section, config))?;
         Ok(Self { base, scaling })

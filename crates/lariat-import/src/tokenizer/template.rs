@@ -62,6 +62,9 @@ fn in_settings(settings: &Settings) -> Result<BTreeMap<String, String>> {
         None => BTreeMap::new(),
         Some(Templates::One(template)) => [(DEFAULT.to_owned(), template)].into(),
         Some(Templates::Many(list)) => {
+            if list.iter().all(|entry| entry.name != DEFAULT) {
+                return Err(settings.wrong("chat_template", "no template is named \"default\""));
+            }
             list.into_iter().map(|entry| (key_safe(entry.name), entry.template)).collect()
         }
     })

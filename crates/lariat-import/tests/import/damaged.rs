@@ -67,6 +67,8 @@ fn files_that_disagree() {
         (config, "num_hidden_layers", json!(3), [WEIGHTS, "model.layers.2."]),
         (config, "tie_word_embeddings", json!(false), [WEIGHTS, "lm_head.weight"]),
         (config, "num_key_value_heads", json!(3), [config, "num_key_value_heads"]),
+        (config, "rope_theta", json!(null), [config, "rope_theta"]),
+        ("tokenizer_config.json", "chat_template", json!([]), ["chat_template", "default"]),
         (config, "eos_token_id", json!(5000), [config, "5000"]),
         (config, "vocab_size", json!(901), ["tokenizer.json", "vocab_size"]),
         ("tokenizer.json", "added_tokens/0/id", json!(5), ["tokenizer.json", "share the id 5"]),
