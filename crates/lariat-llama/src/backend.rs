@@ -27,8 +27,10 @@ struct LlamaBackend {
 
 /// Loads the model that `spec` names.
 pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
-    let headers = spec.weights.iter().map(|file| Header::read(file)).collect::<Result<Vec<_>>>()?;
-    let header = headers.first().ok_or_else(|| Error::model("there is no model file"))?;
+    let header = &Header::read_shards(&spec.weights)?;
+    if spec.projector.is_some() {
+        return Err(Error::unsupported("a projector", "this version runs text only; name the model's own file"));
+    }
     if header.architecture() == "clip" {
         return Err(Error::model(
             "this file is a projector, not a model; pass it as the projector",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lariat_core::{Error, Result};
 use serde_json::{Value, json};
@@ -27,6 +27,23 @@ pub struct Header {
 }
 
 impl Header {
+    /// Reads a whole model: the first shard's keys, with the sizes of all.
+    pub fn read_shards(files: &[PathBuf]) -> Result<Self> {
+        let (first, rest) = files.split_first().ok_or_else(|| Error::model("there is no model file"))?;
+        let mut whole = Self::read(first)?;
+        for file in rest {
+            let shard = Self::read(file)?;
+            whole.bytes += shard.bytes;
+            shard.weights_by_type.into_iter().for_each(|(kind, weights)| whole.count(kind, weights));
+        }
+        Ok(whole)
+    }
+
+    fn count(&mut self, kind: String, weights: u64) {
+        let total = self.weights_by_type.entry(kind).or_default();
+        *total = total.saturating_add(weights);
+    }
+
     /// Reads the header of a file that starts with GGUF's magic, and checks that every tensor
     /// lies within the file.
     pub fn read(path: &Path) -> Result<Self> {
@@ -118,9 +135,8 @@ impl Reader {
         let (kind, offset) = (self.u32()?, self.u64()?);
         let (kind, block_weights, block_bytes) = tensor_type(kind)
             .ok_or_else(|| damaged(format!("tensor {name:?} has the unknown type {kind}")))?;
-        let total = header.weights_by_type.entry(kind).or_default();
-        *total = total.saturating_add(weights);
-        Ok((weights / block_weights).saturating_mul(block_bytes).saturating_add(offset))
+        header.count(kind, weights);
+ Ok((weights / block_weights).saturating_mul(block_bytes).saturating_add(offset))
     }
 
     fn value(&mut self, kind: u32) -> io::Result<Value> {

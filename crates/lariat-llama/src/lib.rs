@@ -1,6 +1,7 @@
 //! The llama.cpp backend, for GGUF files.
 
 mod backend;
+mod cpu;
 mod ffi;
 mod gguf;
 mod literal;
@@ -8,5 +9,6 @@ mod text;
 mod tokenizer;
 
 pub use backend::load;
-pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr};
+pub use cpu::unused_cpu_features;
+pub use ffi::{quantize, compiled_cpu_features, gpus, llama_version, log_to_stderr};
 pub use gguf::Header;

@@ -17,9 +17,12 @@ mod config;
 mod engine;
 mod fetch;
 mod format;
+mod import;
+pub mod models;
 mod os;
 mod status;
 mod supervisor;
+mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
@@ -33,5 +36,6 @@ pub use lariat_core::{
     Role, Runtime, Sampling, Stage, TextOptions, Timings, Usage,
 };
 pub use status::Health;
+pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};
 pub use worker::init_worker;

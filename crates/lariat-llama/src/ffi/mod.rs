@@ -8,6 +8,7 @@ mod batch;
 mod context;
 mod log;
 mod model;
+pub mod quantize;
 mod sampler;
 mod shim;
 mod system;

@@ -1,0 +1,32 @@
+//! `lariat doctor`: what this build can use on this machine.
+
+use lariat::SystemInfo;
+
+use crate::failure::Result;
+use crate::output::{note, print_fields, print_json};
+
+pub fn run(json: bool) -> Result {
+    let system = SystemInfo::detect()?;
+    let list = |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
+    if json {
+        print_json(&system)?;
+    } else {
+        print_fields(&[
+            ("lariat", system.version.clone()),
+            ("llama.cpp", system.llama_cpp.clone().unwrap_or_default()),
+            ("vector instructions", list(&system.cpu_features)),
+            ("GPUs", list(&system.gpus)),
+            ("cache", system.home.display().to_string()),
+            ("hub cache", system.hub_cache.display().to_string()),
+            ("downloads", if system.offline { "off (HF_HUB_OFFLINE)" } else { "on" }.to_owned()),
+        ])?;
+    }
+    if !system.unused_cpu_features.is_empty() {
+        note(format!(
+            "warning: this CPU also has {}, which this build does not use. \
+             Build on this machine with the default features for full speed.",
+            list(&system.unused_cpu_features)
+        ));
+    }
+    Ok(())
+}

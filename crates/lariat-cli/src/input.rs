@@ -1,0 +1,52 @@
+//! Reads the text that users pipe in.
+
+use std::io::{self, IsTerminal, Read};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use lariat::MAX_TEXT_BYTES;
+
+use crate::failure::{Failure, Result};
+use crate::output::note;
+
+/// All of `source`, exactly as it is.
+pub fn read_exactly(source: impl Read, name: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    let unreadable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{name} {why}"));
+    let limit = MAX_TEXT_BYTES as u64 + 1;
+    source.take(limit).read_to_end(&mut bytes).map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+    if bytes.len() > MAX_TEXT_BYTES {
+        return Err(unreadable(&format!("is above the limit of {MAX_TEXT_BYTES} bytes")));
+    }
+    String::from_utf8(bytes).map_err(|error| unreadable(&format!("is not UTF-8 text ({error}); save it as UTF-8")))
+}
+
+/// Text without what an editor adds: a byte-order mark, carriage returns and final newlines.
+pub fn tidy(text: &str) -> String {
+    let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
+    text.trim_end_matches('\n').to_owned()
+}
+
+/// Standard input, unless it is a terminal.
+pub fn piped() -> Result<Option<String>> {
+    if io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    let (_reading, done) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        if done.recv_timeout(Duration::from_secs(3)) == Err(mpsc::RecvTimeoutError::Timeout) {
+            note("Waiting for standard input to end. To give none, add </dev/null.");
+        }
+    });
+    read_exactly(io::stdin(), "standard input").map(Some)
+}
+
+/// The argument, then standard input, with a blank line between them if there are both.
+pub fn argument_and_piped(argument: Option<&str>, what: &str) -> Result<String> {
+    let piped = piped()?.as_deref().map(tidy).unwrap_or_default();
+    let parts: Vec<_> = argument.into_iter().chain([piped.as_str()]).filter(|part| !part.is_empty()).collect();
+    if parts.is_empty() {
+        return Err(Failure::Usage(format!("there is no {what}; give it as an argument or on standard input")));
+    }
+    Ok(parts.join("\n\n"))
+}

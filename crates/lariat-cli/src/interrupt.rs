@@ -1,0 +1,53 @@
+//! What Ctrl-C does.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use lariat::CancelHandle;
+use parking_lot::Mutex;
+
+use crate::failure::Result;
+
+pub const EXIT_CODE: u8 = 130;
+/// How long an orderly close may take. After that the exit itself ends the worker.
+const ORDERLY_EXIT: Duration = Duration::from_millis(400);
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static CURRENT: Mutex<Option<(CancelHandle, OnInterrupt)>> = Mutex::new(None);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnInterrupt {
+    Exit,
+    /// The first Ctrl-C only cancels the task. A second, before that has ended, exits.
+    CancelOnly,
+}
+
+pub fn install() -> Result {
+    let handler = || {
+        let current = CURRENT.lock().take();
+        let exits = !matches!(current, Some((_, OnInterrupt::CancelOnly)));
+        EXITING.fetch_or(exits, Ordering::SeqCst);
+        if let Some((task, _)) = &current {
+            task.cancel();
+            if !exits {
+                return;
+            }
+            std::thread::sleep(ORDERLY_EXIT);
+        }
+        std::process::exit(EXIT_CODE.into());
+    };
+    Ok(ctrlc::set_handler(handler).map_err(io::Error::other)?)
+}
+
+pub fn is_exiting() -> bool {
+    EXITING.load(Ordering::SeqCst)
+}
+
+/// Runs `work`, during which Ctrl-C cancels `task`.
+pub fn during<T>(task: CancelHandle, action: OnInterrupt, work: impl FnOnce() -> T) -> T {
+    *CURRENT.lock() = Some((task, action));
+    let result = work();
+    *CURRENT.lock() = None;
+    result
+}

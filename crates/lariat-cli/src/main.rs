@@ -1,0 +1,42 @@
+//! The `lariat` command.
+
+mod commands;
+mod driver;
+mod failure;
+mod input;
+mod interrupt;
+mod model_args;
+mod output;
+mod progress;
+mod sampling_args;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::filter::LevelFilter;
+
+use crate::commands::Command;
+
+/// Runs language models on this device.
+#[derive(Parser)]
+#[command(name = "lariat", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print the native runtime's log
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+fn main() -> ExitCode {
+    lariat::init_worker();
+    let cli = Cli::parse();
+    let level = if cli.verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).without_time().init();
+    let outcome = interrupt::install().and_then(|()| cli.command.run(cli.json));
+    outcome.map_or_else(|failure| failure.report(cli.json), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,98 @@
+//! The options of every command that loads a model.
+
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use lariat::{Device, Engine, EngineConfig, Isolation, ModelConfig, Quantization};
+
+use crate::driver::Driver;
+use crate::failure::Result;
+use crate::output::note;
+
+/// The model of the text commands when none is named.
+pub const STARTER: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Model options")]
+pub struct ModelArgs {
+    /// A path, an https:// URL, or hf://owner/repo[@revision][/file or :QUANT]
+    #[arg(short, long, value_name = "SOURCE")]
+    pub model: Option<String>,
+    /// The multimodal projector [default: the one in the model's repo]
+    #[arg(long, visible_alias = "mmproj", value_name = "SOURCE")]
+    projector: Option<String>,
+    /// How to import a safetensors model: Q8_0, F16 or Q4_K_M [default: Q8_0]
+    #[arg(long, value_name = "TYPE")]
+    quantization: Option<Quantization>,
+    /// CPU threads [default: the physical cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Tokens of context [default: the model's own, up to 8192]
+    #[arg(long, value_name = "TOKENS")]
+    context: Option<usize>,
+    /// Where the model runs
+    #[arg(long, default_value = "auto")]
+    device: DeviceArg,
+    /// Whether native code runs in this process or in a child
+    #[arg(long, default_value = if cfg!(unix) { "process" } else { "thread" })]
+    isolation: IsolationArg,
+    /// Give up on getting the model ready, or on any one request, after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+enum DeviceArg {
+    Auto,
+    Cpu,
+    Gpu,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+enum IsolationArg {
+    Thread,
+    Process,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("it must be a number of seconds above 0")
+}
+
+impl ModelArgs {
+    /// The model to load. Falling back on `default` is announced.
+    pub fn model_config(&self, default: &str) -> ModelConfig {
+        if self.model.is_none() {
+            note(format!("Using {default} as a starter. Choose a model with -m."));
+        }
+        let mut config = ModelConfig::new(self.model.as_deref().unwrap_or(default));
+        config.projector.clone_from(&self.projector);
+        config.quantization = self.quantization;
+        config.threads = self.threads;
+        config.context = self.context;
+        config.device(match self.device {
+            DeviceArg::Auto => Device::Auto,
+            DeviceArg::Cpu => Device::Cpu,
+            DeviceArg::Gpu => Device::Gpu,
+        })
+    }
+
+    pub fn engine_config(&self) -> EngineConfig {
+        EngineConfig::new().isolation(match self.isolation {
+            IsolationArg::Thread => Isolation::Thread,
+            IsolationArg::Process => Isolation::Process,
+        })
+    }
+
+    pub fn driver(&self) -> Driver {
+        Driver { timeout: self.timeout.unwrap_or(Duration::MAX), ..Driver::default() }
+    }
+
+    /// Loads the model, does `work`, and closes the engine however that went.
+    pub fn with_engine<T>(&self, default: &str, work: impl FnOnce(&Engine) -> Result<T>) -> Result<T> {
+        let engine = Engine::new(self.engine_config());
+        let done = self.driver().wait(engine.set_model(self.model_config(default))).and_then(|()| work(&engine));
+        let closed = Driver::default().wait(engine.close());
+        done.and_then(|value| closed.map(|()| value))
+    }
+}

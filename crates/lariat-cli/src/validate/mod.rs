@@ -1,0 +1,36 @@
+//! `lariat validate`: packs of checks that users run with their own model and device.
+
+mod common;
+mod lifecycle;
+mod memory;
+mod process;
+mod report;
+mod subject;
+mod text;
+
+use clap::Subcommand;
+
+use crate::failure::Result;
+use crate::model_args::{ModelArgs, STARTER};
+use report::Report;
+use subject::Subject;
+
+#[derive(Subcommand)]
+pub enum Pack {
+    /// Generation, cancellation, bad input, reloading and memory
+    Text(ModelArgs),
+    /// Recovery from a missing model, a timeout, a killed worker and a careless exit
+    Lifecycle(lifecycle::Lifecycle),
+}
+
+impl Pack {
+    pub fn run(self, json: bool) -> Result {
+        let mut report = Report::new(json);
+        match self {
+            Self::Text(model) => common::run(&Subject::new(&model, STARTER), &text::Text, &mut report),
+            Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
+            Self::Lifecycle(pack) => pack.run(&mut report),
+        }
+        report.finish()
+    }
+}

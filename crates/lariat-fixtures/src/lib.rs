@@ -1,0 +1,10 @@
+//! Models that tests make for themselves. They run on the real llama.cpp.
+
+mod gguf;
+mod parrot;
+
+pub use gguf::Gguf;
+pub use parrot::{CHATML, ModelFile, Parrot};
+
+/// The real model of the tests. It is downloaded and imported on first use.
+pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -1,0 +1,88 @@
+//! Manages the models on this machine without loading them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use lariat_core::{Error, LoadSpec, ModelConfig, Result, Runtime};
+use lariat_hub::Store;
+use serde::Serialize;
+
+use crate::fetch::{fetch, fetch_from};
+use crate::{Engine, Task};
+
+/// A model in the cache.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CachedModel {
+    /// The source that loads it, and that [`remove`] takes.
+    pub source: String,
+    /// Its size on disk.
+    pub bytes: u64,
+    /// False for a download or an import that was broken off.
+    pub complete: bool,
+}
+
+/// What a model's files say about it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Description {
+    /// The runtime that would load it.
+    pub runtime: Runtime,
+    /// Its file, or every shard.
+    pub files: Vec<PathBuf>,
+    /// Its projector.
+    pub projector: Option<PathBuf>,
+    /// The size of `files`.
+    pub bytes: u64,
+    /// How many weights there are of each tensor type.
+    pub weights_by_type: BTreeMap<String, u64>,
+    /// Every key of the header. An array is summarised as `{"items": length}`.
+    pub metadata: BTreeMap<String, serde_json::Value>,
+}
+
+/// Downloads and imports a model, or updates it to its newest revision. Ends with its files.
+pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
+    let model = model.into();
+    Engine::chore(move |monitor| {
+        let spec = fetch_from(&Store::from_env()?, &model, true, monitor)?;
+        Ok(spec.weights.into_iter().chain(spec.projector).collect())
+    })
+}
+
+/// The models in the cache, partial ones included.
+pub fn list() -> Task<Vec<CachedModel>> {
+    Engine::chore(|_| {
+        let entries = Store::from_env()?.list()?.into_iter();
+        Ok(entries.map(|entry| CachedModel { source: entry.source, bytes: entry.bytes, complete: entry.complete }).collect())
+    })
+}
+
+/// Deletes a source from the cache, and ends with the bytes freed. Your own files are never deleted.
+pub fn remove(source: impl Into<String>) -> Task<u64> {
+    let source = source.into();
+    Engine::chore(move |monitor| Store::from_env()?.remove(&source, monitor))
+}
+
+/// Reads a model's headers, first fetching it if need be.
+pub fn inspect(model: impl Into<ModelConfig>) -> Task<Description> {
+    let model = model.into();
+    Engine::chore(move |monitor| describe(fetch(&model, monitor)?))
+}
+
+fn describe(spec: LoadSpec) -> Result<Description> {
+    match spec.runtime {
+        #[cfg(feature = "llama")]
+        Runtime::LlamaCpp => {
+            let whole = lariat_llama::Header::read_shards(&spec.weights)?;
+            Ok(Description {
+                runtime: spec.runtime,
+                files: spec.weights,
+                projector: spec.projector,
+                bytes: whole.bytes,
+                weights_by_type: whole.weights_by_type,
+                metadata: whole.metadata,
+            })
+        }
+        runtime => Err(Error::unsupported(format!("inspecting a {runtime:?} model"), "this build cannot read one")),
+    }
+}

@@ -1,0 +1,55 @@
+//! What this build and this machine offer.
+
+use std::path::PathBuf;
+
+use lariat_core::Result;
+use lariat_hub::Store;
+use serde::Serialize;
+
+/// What this build of Lariat can use on this machine, and where it keeps files.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct SystemInfo {
+    /// Lariat's version.
+    pub version: String,
+    /// The version of llama.cpp, if it is built in.
+    pub llama_cpp: Option<String>,
+    /// The vector instructions that llama.cpp was compiled with.
+    pub cpu_features: Vec<String>,
+    /// Those that this CPU has and the build does not use, which makes it slower than it could be.
+    pub unused_cpu_features: Vec<String>,
+    /// The GPUs that this build can use.
+    pub gpus: Vec<String>,
+    /// Lariat's own cache.
+    pub home: PathBuf,
+    /// The Hugging Face cache.
+    pub hub_cache: PathBuf,
+    /// Whether downloads are turned off.
+    pub offline: bool,
+}
+
+impl SystemInfo {
+    /// Looks at this build, this machine and the environment.
+    pub fn detect() -> Result<Self> {
+        let store = Store::from_env()?;
+        let info = Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            home: store.home().into(),
+            hub_cache: store.hub_cache().into(),
+            offline: store.is_offline(),
+            ..Self::default()
+        };
+        #[cfg(feature = "llama")]
+        let info = {
+            let compiled = lariat_llama::compiled_cpu_features();
+            Self {
+                llama_cpp: Some(lariat_llama::llama_version()),
+                unused_cpu_features: lariat_llama::unused_cpu_features(&compiled).map(Into::into).collect(),
+                cpu_features: compiled.into_iter().map(Into::into).collect(),
+                gpus: lariat_llama::gpus(),
+                ..info
+            }
+        };
+        Ok(info)
+    }
+}
