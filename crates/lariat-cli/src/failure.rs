@@ -32,7 +32,9 @@ impl Failure {
         }
         let kind = match &self {
             // The reader, such as `head`, has all that it wanted.
-            Self::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Self::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return ExitCode::SUCCESS;
+            }
             Self::Lariat(error) => Some(error.kind()),
             Self::Usage(_) => Some(ErrorKind::InvalidInput),
             Self::Io(_) | Self::Checks(_) => None,
@@ -42,7 +44,9 @@ impl Failure {
             let _ = print_json(&json!({ "error": { "kind": kind, "message": self.to_string() } }));
         }
         match kind {
-            Some(ErrorKind::InvalidInput | ErrorKind::ContextExceeded | ErrorKind::Unsupported) => 2.into(),
+            Some(ErrorKind::InvalidInput | ErrorKind::ContextExceeded | ErrorKind::Unsupported) => {
+                2.into()
+            }
             _ => ExitCode::FAILURE,
         }
     }

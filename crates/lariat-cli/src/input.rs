@@ -14,11 +14,15 @@ pub fn read_exactly(source: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let unreadable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{name} {why}"));
     let limit = MAX_TEXT_BYTES as u64 + 1;
-    source.take(limit).read_to_end(&mut bytes).map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+    source
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(unreadable(&format!("is above the limit of {MAX_TEXT_BYTES} bytes")));
     }
-    String::from_utf8(bytes).map_err(|error| unreadable(&format!("is not UTF-8 text ({error}); save it as UTF-8")))
+    String::from_utf8(bytes)
+        .map_err(|error| unreadable(&format!("is not UTF-8 text ({error}); save it as UTF-8")))
 }
 
 /// Text without what an editor adds: a byte-order mark, carriage returns and final newlines.
@@ -44,9 +48,12 @@ pub fn piped() -> Result<Option<String>> {
 /// The argument, then standard input, with a blank line between them if there are both.
 pub fn argument_and_piped(argument: Option<&str>, what: &str) -> Result<String> {
     let piped = piped()?.as_deref().map(tidy).unwrap_or_default();
-    let parts: Vec<_> = argument.into_iter().chain([piped.as_str()]).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> =
+        argument.into_iter().chain([piped.as_str()]).filter(|part| !part.is_empty()).collect();
     if parts.is_empty() {
-        return Err(Failure::Usage(format!("there is no {what}; give it as an argument or on standard input")));
+        return Err(Failure::Usage(format!(
+            "there is no {what}; give it as an argument or on standard input"
+        )));
     }
     Ok(parts.join("\n\n"))
 }

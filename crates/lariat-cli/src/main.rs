@@ -36,7 +36,11 @@ fn main() -> ExitCode {
     lariat::init_worker();
     let cli = Cli::parse();
     let level = if cli.verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).without_time().init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(level)
+        .without_time()
+        .init();
     let outcome = interrupt::install().and_then(|()| cli.command.run(cli.json));
     outcome.map_or_else(|failure| failure.report(cli.json), |()| ExitCode::SUCCESS)
 }

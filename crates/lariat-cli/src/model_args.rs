@@ -89,9 +89,16 @@ impl ModelArgs {
     }
 
     /// Loads the model, does `work`, and closes the engine however that went.
-    pub fn with_engine<T>(&self, default: &str, work: impl FnOnce(&Engine) -> Result<T>) -> Result<T> {
+    pub fn with_engine<T>(
+        &self,
+        default: &str,
+        work: impl FnOnce(&Engine) -> Result<T>,
+    ) -> Result<T> {
         let engine = Engine::new(self.engine_config());
-        let done = self.driver().wait(engine.set_model(self.model_config(default))).and_then(|()| work(&engine));
+        let done = self
+            .driver()
+            .wait(engine.set_model(self.model_config(default)))
+            .and_then(|()| work(&engine));
         let closed = Driver::default().wait(engine.close());
         done.and_then(|value| closed.map(|()| value))
     }

@@ -36,5 +36,7 @@ pub fn note(line: impl Display) {
 }
 
 fn printable(text: &str) -> String {
-    text.chars().filter(|&character| !character.is_control() || matches!(character, '\n' | '\t')).collect()
+    text.chars()
+        .filter(|&character| !character.is_control() || matches!(character, '\n' | '\t'))
+        .collect()
 }

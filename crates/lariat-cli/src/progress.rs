@@ -25,8 +25,17 @@ impl ProgressDisplay {
     pub fn show(&mut self, progress: &Progress) {
         let on_terminal = io::stderr().is_terminal();
         let in_bytes = matches!(progress.stage, Stage::Download | Stage::Import);
-        if self.0.as_ref().is_none_or(|step| (step.stage, &step.item) != (progress.stage, &progress.item)) {
-            self.0 = Some(Step { stage: progress.stage, item: progress.item.clone(), began: Instant::now(), bar: None });
+        if self
+            .0
+            .as_ref()
+            .is_none_or(|step| (step.stage, &step.item) != (progress.stage, &progress.item))
+        {
+            self.0 = Some(Step {
+                stage: progress.stage,
+                item: progress.item.clone(),
+                began: Instant::now(),
+                bar: None,
+            });
             if progress.stage == Stage::Wait {
                 note(label(progress));
             } else if in_bytes && !on_terminal {
@@ -73,7 +82,8 @@ fn new_bar(progress: &Progress, in_bytes: bool) -> ProgressBar {
         (None, true) => "{msg} {spinner} {bytes}, {bytes_per_sec}",
         (None, false) => "{msg} {spinner}",
     };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(progress.total.unwrap_or_default()).with_style(style);
     // A resumed download must not count what it already had as speed.
     let bar = bar.with_message(label(progress)).with_position(progress.done);

@@ -25,7 +25,12 @@ impl Gguf {
 
     /// Adds an array whose items, of GGUF type `kind`, are already encoded.
     fn array(&mut self, name: &str, kind: u32, items: Vec<Vec<u8>>) -> &mut Self {
-        self.key(name, 9, &[&kind.to_le_bytes()[..], &(items.len() as u64).to_le_bytes(), &items.concat()].concat())
+        self.key(
+            name,
+            9,
+            &[&kind.to_le_bytes()[..], &(items.len() as u64).to_le_bytes(), &items.concat()]
+                .concat(),
+        )
     }
 
     /// Adds a 32-bit unsigned key.
@@ -59,12 +64,22 @@ impl Gguf {
     }
 
     /// Adds a tensor of `rows` rows, with `value(row, column)` in each place.
-    pub fn tensor(&mut self, name: &str, columns: usize, rows: usize, value: impl Fn(usize, usize) -> f32) -> &mut Self {
+    pub fn tensor(
+        &mut self,
+        name: &str,
+        columns: usize,
+        rows: usize,
+        value: impl Fn(usize, usize) -> f32,
+    ) -> &mut Self {
         self.tensor_count += 1;
         self.tensors.extend(string(name).into_iter().chain(2_u32.to_le_bytes()));
-        self.tensors.extend([columns, rows].into_iter().flat_map(|size| (size as u64).to_le_bytes()));
-        self.tensors.extend(0_u32.to_le_bytes().into_iter().chain((self.data.len() as u64).to_le_bytes()));
-        self.data.extend((0..rows * columns).flat_map(|at| value(at / columns, at % columns).to_le_bytes()));
+        self.tensors
+            .extend([columns, rows].into_iter().flat_map(|size| (size as u64).to_le_bytes()));
+        self.tensors
+            .extend(0_u32.to_le_bytes().into_iter().chain((self.data.len() as u64).to_le_bytes()));
+        self.data.extend(
+            (0..rows * columns).flat_map(|at| value(at / columns, at % columns).to_le_bytes()),
+        );
         self.data.resize(self.data.len().next_multiple_of(ALIGNMENT), 0);
         self
     }
@@ -72,7 +87,8 @@ impl Gguf {
     /// The file's bytes.
     pub fn bytes(&self) -> Vec<u8> {
         let counts = [self.tensor_count.to_le_bytes(), self.key_count.to_le_bytes()].concat();
-        let mut bytes = [b"GGUF", &3_u32.to_le_bytes()[..], &counts, &self.keys, &self.tensors].concat();
+        let mut bytes =
+            [b"GGUF", &3_u32.to_le_bytes()[..], &counts, &self.keys, &self.tensors].concat();
         bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
         [bytes, self.data.clone()].concat()
     }

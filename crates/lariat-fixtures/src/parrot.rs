@@ -56,7 +56,13 @@ impl Parrot {
     /// A ChatML model that says `pieces` and stops.
     pub fn saying<P: AsRef<[u8]>>(pieces: impl IntoIterator<Item = P>) -> Self {
         let pieces = pieces.into_iter().map(|piece| piece.as_ref().to_vec()).collect();
-        Self { pieces, endless: false, template: CHATML.into(), wants_bos: false, controls: Vec::new() }
+        Self {
+            pieces,
+            endless: false,
+            template: CHATML.into(),
+            wants_bos: false,
+            controls: Vec::new(),
+        }
     }
 
     /// A model that says "la di " until the context is full.
@@ -95,12 +101,18 @@ impl Parrot {
             .count("tokenizer.ggml.eos_token_id", EOS)
             .flag("tokenizer.ggml.add_bos_token", self.wants_bos)
             .text("tokenizer.chat_template", &self.template)
-            .tensor("token_embd.weight", width, tokens.len(), |token, at| f32::from(channel(token) == at))
-            .tensor("output.weight", width, tokens.len(), |token, at| 5.0 * f32::from(successor(at) == token));
+            .tensor("token_embd.weight", width, tokens.len(), |token, at| {
+                f32::from(channel(token) == at)
+            })
+            .tensor("output.weight", width, tokens.len(), |token, at| {
+                5.0 * f32::from(successor(at) == token)
+            });
         for norm in ["output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"] {
             file.tensor(&format!("{norm}.weight"), width, 1, |_, _| 1.0);
         }
-        for matrix in ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"] {
+        for matrix in
+            ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
+        {
             file.tensor(&format!("blk.0.{matrix}.weight"), width, width, |_, _| 0.0);
         }
         file.bytes()
@@ -109,7 +121,9 @@ impl Parrot {
     /// The tokens, their kinds, and the ids of the reply.
     fn vocabulary(&self) -> (Vec<String>, Vec<i32>, Vec<usize>) {
         let mut entries: Vec<_> = (0..=255).map(|byte| (spell(&[byte]), NORMAL)).collect();
-        let controls = ["<s>", "<|im_end|>", "<|im_start|>"].into_iter().chain(self.controls.iter().map(String::as_str));
+        let controls = ["<s>", "<|im_end|>", "<|im_start|>"]
+            .into_iter()
+            .chain(self.controls.iter().map(String::as_str));
         entries.extend(controls.map(|control| (control.to_owned(), CONTROL)));
         entries.extend(["<think>", "</think>"].map(|tag| (tag.to_owned(), USER_DEFINED)));
         let mut reply = Vec::new();
@@ -129,6 +143,8 @@ impl Parrot {
 /// Bytes as byte-level BPE spells them: the unprintable ones move, in order, to U+0100 onwards.
 fn spell(bytes: &[u8]) -> String {
     let printable = |byte: &u8| matches!(byte, 33..=126 | 161..=172 | 174..);
-    let moved = |byte: u8| char::from_u32(256 + (0..byte).filter(|other| !printable(other)).count() as u32).unwrap();
+    let moved = |byte: u8| {
+        char::from_u32(256 + (0..byte).filter(|other| !printable(other)).count() as u32).unwrap()
+    };
     bytes.iter().map(|&byte| if printable(&byte) { byte.into() } else { moved(byte) }).collect()
 }

@@ -29,7 +29,10 @@ struct LlamaBackend {
 pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
     let header = &Header::read_shards(&spec.weights)?;
     if spec.projector.is_some() {
-        return Err(Error::unsupported("a projector", "this version runs text only; name the model's own file"));
+        return Err(Error::unsupported(
+            "a projector",
+            "this version runs text only; name the model's own file",
+        ));
     }
     if header.architecture() == "clip" {
         return Err(Error::model(

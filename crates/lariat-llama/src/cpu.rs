@@ -2,7 +2,10 @@
 
 /// The features of this CPU that llama.cpp has kernels for, but that are not among `compiled`.
 pub fn unused_cpu_features(compiled: &[&str]) -> impl Iterator<Item = &'static str> {
-    detected().into_iter().filter(|(name, present)| *present && !compiled.contains(name)).map(|(name, _)| name)
+    detected()
+        .into_iter()
+        .filter(|(name, present)| *present && !compiled.contains(name))
+        .map(|(name, _)| name)
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -10,7 +13,18 @@ fn detected() -> Vec<(&'static str, bool)> {
     macro_rules! probe {
         ($($name:tt),*) => { vec![$(($name, std::arch::is_x86_feature_detected!($name))),*] };
     }
-    probe!("ssse3", "avx", "avx2", "fma", "f16c", "bmi2", "avxvnni", "avx512f", "avx512vnni", "avx512bf16")
+    probe!(
+        "ssse3",
+        "avx",
+        "avx2",
+        "fma",
+        "f16c",
+        "bmi2",
+        "avxvnni",
+        "avx512f",
+        "avx512vnni",
+        "avx512bf16"
+    )
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -29,12 +29,16 @@ pub struct Header {
 impl Header {
     /// Reads a whole model: the first shard's keys, with the sizes of all.
     pub fn read_shards(files: &[PathBuf]) -> Result<Self> {
-        let (first, rest) = files.split_first().ok_or_else(|| Error::model("there is no model file"))?;
+        let (first, rest) =
+            files.split_first().ok_or_else(|| Error::model("there is no model file"))?;
         let mut whole = Self::read(first)?;
         for file in rest {
             let shard = Self::read(file)?;
             whole.bytes += shard.bytes;
-            shard.weights_by_type.into_iter().for_each(|(kind, weights)| whole.count(kind, weights));
+            shard
+                .weights_by_type
+                .into_iter()
+                .for_each(|(kind, weights)| whole.count(kind, weights));
         }
         Ok(whole)
     }
@@ -136,7 +140,7 @@ impl Reader {
         let (kind, block_weights, block_bytes) = tensor_type(kind)
             .ok_or_else(|| damaged(format!("tensor {name:?} has the unknown type {kind}")))?;
         header.count(kind, weights);
- Ok((weights / block_weights).saturating_mul(block_bytes).saturating_add(offset))
+        Ok((weights / block_weights).saturating_mul(block_bytes).saturating_add(offset))
     }
 
     fn value(&mut self, kind: u32) -> io::Result<Value> {

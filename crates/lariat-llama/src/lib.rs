@@ -10,5 +10,5 @@ mod tokenizer;
 
 pub use backend::load;
 pub use cpu::unused_cpu_features;
-pub use ffi::{quantize, compiled_cpu_features, gpus, llama_version, log_to_stderr};
+pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;

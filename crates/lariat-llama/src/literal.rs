@@ -37,6 +37,11 @@ impl ControlSpellings {
             })
     }
 
+    /// Where each spelling in `text` ends.
+    pub fn ends_in(&self, text: &str) -> impl Iterator<Item = usize> {
+        self.0.find_iter(text).map(|found| found.end())
+    }
+
     /// Marks `text` so that it is tokenized as plain text.
     pub fn escape(&self, text: &str) -> String {
         let mut starts: Vec<usize> =

@@ -14,23 +14,26 @@ const SLICE_BYTES: usize = 16 << 10;
 pub struct Tokenizer {
     pub vocab: Vocab,
     pub controls: ControlSpellings,
-    /// Import records that the original composes accents first, which llama.cpp does not do.
+    /// The original tokenizer composes accents first, which llama.cpp does not do.
     composes: bool,
 }
 
 impl Tokenizer {
     pub fn new(vocab: Vocab, header: &Header) -> Result<Self> {
-        let composes = header.text("tokenizer.lariat.normalizer") == Some("NFC");
+        let composes = header.text("tokenizer.lariat.normalizer") == Some("NFC")
+            || header.metadata.get("tokenizer.ggml.normalizer.nfc") == Some(&true.into());
         Ok(Self { controls: ControlSpellings::new(&vocab)?, vocab, composes })
     }
 
     /// The tokens of `text`, with control spellings parsed and nothing added.
     pub fn encode(&self, text: &str) -> Vec<Token> {
-        if self.composes {
-            self.vocab.tokenize(&text.nfc().collect::<String>())
-        } else {
-            self.vocab.tokenize(text)
+        if !self.composes {
+            return self.vocab.tokenize(text);
         }
+        // An accent after a control token must not merge into that token's last character.
+        let ends = self.controls.ends_in(text).chain([text.len()]);
+        let stretches = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
+        self.vocab.tokenize(&stretches.flat_map(|stretch| stretch.nfc()).collect::<String>())
     }
 
     /// The tokens of text that follows other text, without the space that SentencePiece

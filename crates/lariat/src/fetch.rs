@@ -14,9 +14,21 @@ pub fn fetch(model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
 }
 
 /// With `refresh`, looks for a newer revision of what is cached.
-pub fn fetch_from(store: &Store, model: &ModelConfig, refresh: bool, monitor: Monitor) -> Result<LoadSpec> {
-    let (weights, found_projector) = match store.resolve_checked(&model.source, refresh, monitor, &import::check)? {
-        Resolved::Checkpoint(checkpoint) => (vec![import::run(store, &checkpoint, model.quantization, monitor)?], None),
+pub fn fetch_from(
+    store: &Store,
+    model: &ModelConfig,
+    refresh: bool,
+    monitor: Monitor,
+) -> Result<LoadSpec> {
+    let (weights, found_projector) = match store.resolve_checked(
+        &model.source,
+        refresh,
+        monitor,
+        &import::check,
+    )? {
+        Resolved::Checkpoint(checkpoint) => {
+            (vec![import::run(store, &checkpoint, model.quantization, monitor)?], None)
+        }
         Resolved::Files { .. } if model.quantization.is_some() => {
             let reason = "it applies to safetensors models; choose among a repo's GGUF files with hf://owner/repo:QUANT";
             return Err(Error::invalid("quantization", reason));
@@ -39,11 +51,18 @@ pub fn fetch_from(store: &Store, model: &ModelConfig, refresh: bool, monitor: Mo
     })
 }
 
-fn fetch_projector(store: &Store, source: &str, refresh: bool, monitor: Monitor) -> Result<PathBuf> {
+fn fetch_projector(
+    store: &Store,
+    source: &str,
+    refresh: bool,
+    monitor: Monitor,
+) -> Result<PathBuf> {
     let not_one_file = || Error::invalid("projector", "name one GGUF file");
     match store.resolve_checked(source, refresh, monitor, &|_| Err(not_one_file()))? {
         Resolved::Files { projector: Some(file), .. } => runtime_for(&file).and(Ok(file)),
-        Resolved::Files { weights, .. } if weights.len() == 1 => runtime_for(&weights[0]).and(Ok(weights[0].clone())),
+        Resolved::Files { weights, .. } if weights.len() == 1 => {
+            runtime_for(&weights[0]).and(Ok(weights[0].clone()))
+        }
         _ => Err(not_one_file()),
     }
 }
@@ -51,5 +70,6 @@ fn fetch_projector(store: &Store, source: &str, refresh: bool, monitor: Monitor)
 /// A restarted worker must find the file after the program has changed its folder.
 pub fn absolute(path: PathBuf) -> Result<PathBuf> {
     let absolute = std::path::absolute(&path).ok().filter(|path| path.to_str().is_some());
-    absolute.ok_or_else(|| Error::invalid("path", format!("{path:?} is empty or is not valid Unicode")))
+    absolute
+        .ok_or_else(|| Error::invalid("path", format!("{path:?} is empty or is not valid Unicode")))
 }

@@ -11,14 +11,25 @@ pub fn check(folder: &Path) -> Result<()> {
 }
 
 #[cfg(feature = "llama")]
-pub fn run(store: &Store, checkpoint: &Checkpoint, wanted: Option<Quantization>, monitor: Monitor) -> Result<PathBuf> {
-    let in_source = checkpoint.quantization.as_deref().map(str::parse::<Quantization>).transpose()?;
+pub fn run(
+    store: &Store,
+    checkpoint: &Checkpoint,
+    wanted: Option<Quantization>,
+    monitor: Monitor,
+) -> Result<PathBuf> {
+    let in_source =
+        checkpoint.quantization.as_deref().map(str::parse::<Quantization>).transpose()?;
     if let Some((wanted, in_source)) = wanted.zip(in_source).filter(|(a, b)| a != b) {
-        return Err(Error::invalid("quantization", format!("it is {wanted}, but the source asks for {in_source}")));
+        return Err(Error::invalid(
+            "quantization",
+            format!("it is {wanted}, but the source asks for {in_source}"),
+        ));
     }
     let quantization = wanted.or(in_source).unwrap_or_default();
     let recipe = format!("{quantization}-v{}", lariat_import::VERSION);
-    store.imported(checkpoint, &recipe, monitor, |out| lariat_import::import(&checkpoint.dir, out, quantization, monitor))
+    store.imported(checkpoint, &recipe, monitor, |out| {
+        lariat_import::import(&checkpoint.dir, out, quantization, monitor)
+    })
 }
 
 #[cfg(not(feature = "llama"))]
@@ -27,6 +38,11 @@ pub fn check(_: &Path) -> Result<()> {
 }
 
 #[cfg(not(feature = "llama"))]
-pub fn run(_: &Store, checkpoint: &Checkpoint, _: Option<Quantization>, _: Monitor) -> Result<PathBuf> {
+pub fn run(
+    _: &Store,
+    checkpoint: &Checkpoint,
+    _: Option<Quantization>,
+    _: Monitor,
+) -> Result<PathBuf> {
     check(&checkpoint.dir).map(|()| PathBuf::new())
 }

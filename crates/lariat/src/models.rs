@@ -53,7 +53,13 @@ pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
 pub fn list() -> Task<Vec<CachedModel>> {
     Engine::chore(|_| {
         let entries = Store::from_env()?.list()?.into_iter();
-        Ok(entries.map(|entry| CachedModel { source: entry.source, bytes: entry.bytes, complete: entry.complete }).collect())
+        Ok(entries
+            .map(|entry| CachedModel {
+                source: entry.source,
+                bytes: entry.bytes,
+                complete: entry.complete,
+            })
+            .collect())
     })
 }
 
@@ -83,6 +89,9 @@ fn describe(spec: LoadSpec) -> Result<Description> {
                 metadata: whole.metadata,
             })
         }
-        runtime => Err(Error::unsupported(format!("inspecting a {runtime:?} model"), "this build cannot read one")),
+        runtime => Err(Error::unsupported(
+            format!("inspecting a {runtime:?} model"),
+            "this build cannot read one",
+        )),
     }
 }

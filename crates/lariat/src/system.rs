@@ -44,7 +44,9 @@ impl SystemInfo {
             let compiled = lariat_llama::compiled_cpu_features();
             Self {
                 llama_cpp: Some(lariat_llama::llama_version()),
-                unused_cpu_features: lariat_llama::unused_cpu_features(&compiled).map(Into::into).collect(),
+                unused_cpu_features: lariat_llama::unused_cpu_features(&compiled)
+                    .map(Into::into)
+                    .collect(),
                 cpu_features: compiled.into_iter().map(Into::into).collect(),
                 gpus: lariat_llama::gpus(),
                 ..info

@@ -57,19 +57,31 @@ impl Chat {
             };
             match outcome {
                 Ok(()) => {}
-                Err(Failure::Lariat(Error::Cancelled)) if !interrupt::is_exiting() => note("(stopped)"),
+                Err(Failure::Lariat(Error::Cancelled)) if !interrupt::is_exiting() => {
+                    note("(stopped)")
+                }
                 // A person can try again, while a script must not miss the failure.
-                Err(failure @ Failure::Lariat(_)) if interactive && !interrupt::is_exiting() => failure.print(),
+                Err(failure @ Failure::Lariat(_)) if interactive && !interrupt::is_exiting() => {
+                    failure.print()
+                }
                 Err(failure) => return Err(failure),
             }
         }
     }
 
-    fn reply(&self, engine: &Engine, history: &mut Vec<Message>, line: String, options: &TextOptions, json: bool) -> Result {
+    fn reply(
+        &self,
+        engine: &Engine,
+        history: &mut Vec<Message>,
+        line: String,
+        options: &TextOptions,
+        json: bool,
+    ) -> Result {
         history.push(Message::user(line));
         let driver = Driver { on_interrupt: OnInterrupt::CancelOnly, ..self.model.driver() };
         let mut shown = String::new();
-        let outcome = show_reply(driver, engine.chat_with(history.as_slice(), options), json, &mut shown);
+        let outcome =
+            show_reply(driver, engine.chat_with(history.as_slice(), options), json, &mut shown);
         if outcome.is_ok() || !shown.is_empty() {
             history.push(Message::assistant(shown));
         } else {

@@ -7,7 +7,8 @@ use crate::output::{note, print_fields, print_json};
 
 pub fn run(json: bool) -> Result {
     let system = SystemInfo::detect()?;
-    let list = |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
+    let list =
+        |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
     if json {
         print_json(&system)?;
     } else {

@@ -25,11 +25,14 @@ impl Inspect {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let key = |name: &str| model.metadata.get(name).map(text);
         let architecture = key("general.architecture").unwrap_or_default();
-        let weights = model.weights_by_type.values().fold(0_u64, |sum, &count| sum.saturating_add(count));
+        let weights =
+            model.weights_by_type.values().fold(0_u64, |sum, &count| sum.saturating_add(count));
         let types = (model.weights_by_type.iter())
             .map(|(kind, &count)| format!("{kind} {:.1}%", 100.0 * count as f64 / weights as f64));
-        let vocabulary = model.metadata.get("tokenizer.ggml.tokens").map(|tokens| text(&tokens["items"]));
-        let has_template = key("tokenizer.chat_template").is_some_and(|template| !template.is_empty());
+        let vocabulary =
+            model.metadata.get("tokenizer.ggml.tokens").map(|tokens| text(&tokens["items"]));
+        let has_template =
+            key("tokenizer.chat_template").is_some_and(|template| !template.is_empty());
 
         let fields = [
             ("name", key("general.name")),

@@ -18,7 +18,8 @@ pub struct Rm {
 
 impl Rm {
     pub fn run(self, json: bool) -> Result {
-        let each = self.sources.into_iter().map(|source| Driver::default().wait(models::remove(source)));
+        let each =
+            self.sources.into_iter().map(|source| Driver::default().wait(models::remove(source)));
         let freed = each.sum::<Result<u64>>()?;
         if json {
             return Ok(print_json(&json!({ "freed_bytes": freed }))?);

@@ -33,7 +33,8 @@ impl Run {
                 engine.complete(prompt, &options)
             } else {
                 let system = self.text.system.iter().map(Message::system);
-                engine.chat_with(system.chain([Message::user(prompt)]).collect::<Vec<_>>(), &options)
+                engine
+                    .chat_with(system.chain([Message::user(prompt)]).collect::<Vec<_>>(), &options)
             };
             show_reply(self.model.driver(), task, json, &mut String::new())
         })
@@ -50,7 +51,9 @@ pub fn show_reply(driver: Driver, task: Task<Reply>, json: bool, shown: &mut Str
                     print(&text)?;
                 }
             }
-            Event::Trimmed(count) => note(format!("(The context is full, so the oldest {count} messages are left out.)")),
+            Event::Trimmed(count) => {
+                note(format!("(The context is full, so the oldest {count} messages are left out.)"))
+            }
             _ => {}
         }
         Ok(())
@@ -62,7 +65,9 @@ pub fn show_reply(driver: Driver, task: Task<Reply>, json: bool, shown: &mut Str
     match reply.finish_reason {
         _ if json => print_json(&to_json(&reply))?,
         FinishReason::Length => note("(The reply was cut at --max-tokens.)"),
-        FinishReason::ContextFull => note("(The reply was cut because the context is full. See --context.)"),
+        FinishReason::ContextFull => {
+            note("(The reply was cut because the context is full. See --context.)")
+        }
         _ => {}
     }
     Ok(())

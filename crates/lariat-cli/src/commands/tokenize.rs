@@ -17,8 +17,12 @@ pub struct Tokenize {
 
 impl Tokenize {
     pub fn run(self) -> Result {
-        let text = self.text.map_or_else(|| input::read_exactly(std::io::stdin(), "standard input"), Ok)?;
-        let tokens = self.model.with_engine(STARTER, |engine| self.model.driver().wait(engine.tokenize(text)))?;
+        let text = self
+            .text
+            .map_or_else(|| input::read_exactly(std::io::stdin(), "standard input"), Ok)?;
+        let tokens = self
+            .model
+            .with_engine(STARTER, |engine| self.model.driver().wait(engine.tokenize(text)))?;
         Ok(print_json(&tokens)?)
     }
 }

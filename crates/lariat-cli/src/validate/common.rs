@@ -56,8 +56,12 @@ pub fn run(subject: &Subject, workload: &impl Workload, report: &mut Report) {
     report.check("after_cancel", generate);
     report.check("invalid_input", || {
         let refusals = workload.invalid_requests(&subject.engine).into_iter();
-        let refusals = refusals.map(|task| expect_error(subject.outcome(task), ErrorKind::InvalidInput));
-        Ok(format!("{} requests were refused by name", refusals.collect::<Verdict<Vec<_>>>()?.len()))
+        let refusals =
+            refusals.map(|task| expect_error(subject.outcome(task), ErrorKind::InvalidInput));
+        Ok(format!(
+            "{} requests were refused by name",
+            refusals.collect::<Verdict<Vec<_>>>()?.len()
+        ))
     });
     report.check("after_invalid", generate);
     workload.more_checks(subject, usual, report);
@@ -84,7 +88,8 @@ pub fn run(subject: &Subject, workload: &impl Workload, report: &mut Report) {
     report.blocked_by = None;
     report.check("dispose", || {
         let detail = subject.close()?;
-        expect_error(subject.outcome(workload.request(&subject.engine)), ErrorKind::Closed).and(Ok(detail))
+        expect_error(subject.outcome(workload.request(&subject.engine)), ErrorKind::Closed)
+            .and(Ok(detail))
     });
 }
 
@@ -96,7 +101,11 @@ pub fn cancel_now<T: std::fmt::Debug>(task: Task<T>) -> Verdict<Duration> {
 }
 
 /// Cancels from another thread while this one reads, so a request that ended first is noticed.
-fn cancel_midway(subject: &Subject, workload: &impl Workload, usual: Duration) -> Verdict<Duration> {
+fn cancel_midway(
+    subject: &Subject,
+    workload: &impl Workload,
+    usual: Duration,
+) -> Verdict<Duration> {
     for attempt in 1..=CANCEL_TRIES {
         let task = workload.request(&subject.engine);
         let handle = task.cancel_handle();

@@ -73,7 +73,8 @@ fn missing_model_recovery(subject: &Subject) -> Verdict {
 }
 
 fn forced_timeout(subject: &Subject) -> Verdict {
-    let hurried = subject.sibling(subject.config.clone().limits(Limits::new().load_timeout(Duration::ZERO)));
+    let hurried =
+        subject.sibling(subject.config.clone().limits(Limits::new().load_timeout(Duration::ZERO)));
     let load = || hurried.outcome(hurried.engine.set_model(hurried.model.clone()));
     expect_error(load(), ErrorKind::TimedOut)?;
     if subject.in_process() {
@@ -109,7 +110,9 @@ fn concurrent_close(subject: &Subject) -> Verdict {
     let (pid, pending) = (subject.engine.worker_pid(), long_requests(subject, 3));
     std::thread::scope(|scope| {
         let closers: Vec<_> = (0..4).map(|_| scope.spawn(|| subject.close())).collect();
-        closers.into_iter().try_for_each(|closer| closer.join().unwrap_or_else(|_| judge(false, "a close panicked")).map(drop))
+        closers.into_iter().try_for_each(|closer| {
+            closer.join().unwrap_or_else(|_| judge(false, "a close panicked")).map(drop)
+        })
     })?;
     for task in pending {
         match subject.outcome(task) {
@@ -117,24 +120,40 @@ fn concurrent_close(subject: &Subject) -> Verdict {
             Err(other) => return Err(other.into()),
         }
     }
-    judge(subject.engine.health() == Health::Closed && !pid.is_some_and(process::runs), "the worker is still there")?;
-    subject.close().and(Ok("4 callers and a retry shared one result, and every request ended".into()))
+    judge(
+        subject.engine.health() == Health::Closed && !pid.is_some_and(process::runs),
+        "the worker is still there",
+    )?;
+    subject
+        .close()
+        .and(Ok("4 callers and a retry shared one result, and every request ended".into()))
 }
 
 fn natural_exit() -> Verdict {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1)).arg("--abandon");
-    let mut program = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut program =
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     // It prints its worker's id just before it returns from `main`.
-    let printed = program.stdout.take().into_iter().flat_map(|stdout| std::io::BufReader::new(stdout).bytes());
-    let line: String = printed.map_while(|byte| byte.ok().map(char::from)).take_while(char::is_ascii_digit).collect();
+    let printed = program
+        .stdout
+        .take()
+        .into_iter()
+        .flat_map(|stdout| std::io::BufReader::new(stdout).bytes());
+    let line: String = printed
+        .map_while(|byte| byte.ok().map(char::from))
+        .take_while(char::is_ascii_digit)
+        .collect();
 
     let began = Instant::now();
     let worker_runs = || line.parse().is_ok_and(|pid| pid != 0 && process::runs(pid));
     while began.elapsed() < EXIT_BOUND {
         match program.try_wait()? {
             Some(status) if !worker_runs() => {
-                let detail = format!("with a request running, {status} and no worker left after {:.1?}", began.elapsed());
+                let detail = format!(
+                    "with a request running, {status} and no worker left after {:.1?}",
+                    began.elapsed()
+                );
                 return judge(status.success(), detail);
             }
             _ => std::thread::sleep(Duration::from_millis(5)),

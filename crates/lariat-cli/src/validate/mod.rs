@@ -27,7 +27,9 @@ impl Pack {
     pub fn run(self, json: bool) -> Result {
         let mut report = Report::new(json);
         match self {
-            Self::Text(model) => common::run(&Subject::new(&model, STARTER), &text::Text, &mut report),
+            Self::Text(model) => {
+                common::run(&Subject::new(&model, STARTER), &text::Text, &mut report)
+            }
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
             Self::Lifecycle(pack) => pack.run(&mut report),
         }

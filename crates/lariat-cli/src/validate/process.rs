@@ -23,7 +23,8 @@ mod unix {
 
     /// An orphan that has ended does not count, though a container may never collect it.
     pub fn runs(pid: u32) -> bool {
-        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| stat.contains(") Z "));
         !is_zombie && id(pid).is_ok_and(|pid| test_kill_process(pid).is_ok())
     }
 }

@@ -34,7 +34,9 @@ pub fn judge(holds: bool, detail: impl Into<String>) -> Verdict {
 pub fn expect_error<T: Debug>(outcome: lariat::Result<T>, kind: ErrorKind) -> Verdict {
     match outcome {
         Err(error) if error.kind() == kind => Ok(error.to_string()),
-        Err(error) => Err(Problem::Fail(format!("expected {kind:?}, but got {:?}: {error}", error.kind()))),
+        Err(error) => {
+            Err(Problem::Fail(format!("expected {kind:?}, but got {:?}: {error}", error.kind())))
+        }
         Ok(_) => Err(Problem::Fail(format!("expected {kind:?}, but it succeeded"))),
     }
 }
@@ -63,7 +65,9 @@ impl Report {
         if crate::interrupt::is_exiting() {
             return false;
         }
-        let verdict = self.blocked_by.map_or_else(check, |earlier| Err(Problem::Skip(format!("{earlier} failed"))));
+        let verdict = self
+            .blocked_by
+            .map_or_else(check, |earlier| Err(Problem::Skip(format!("{earlier} failed"))));
         let (status, detail) = match verdict {
             Ok(detail) => ("pass", detail),
             Err(Problem::Fail(detail)) => ("fail", detail),
@@ -92,7 +96,12 @@ impl Report {
         if self.json {
             print_json(&json!({ "checks": self.checks }))?;
         } else {
-            print_line(format!("\nPassed {}, failed {}, skipped {}.", count("pass"), count("fail"), count("skip")))?;
+            print_line(format!(
+                "\nPassed {}, failed {}, skipped {}.",
+                count("pass"),
+                count("fail"),
+                count("skip")
+            ))?;
         }
         match count("fail") {
             0 => Ok(()),

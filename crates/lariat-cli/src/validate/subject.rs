@@ -16,12 +16,22 @@ pub struct Subject {
 impl Subject {
     pub fn new(args: &ModelArgs, default: &str) -> Self {
         let config = args.engine_config();
-        Self { engine: Engine::new(config.clone()), model: args.model_config(default), config, driver: args.driver() }
+        Self {
+            engine: Engine::new(config.clone()),
+            model: args.model_config(default),
+            config,
+            driver: args.driver(),
+        }
     }
 
     /// A new, empty engine for the same model.
     pub fn sibling(&self, config: EngineConfig) -> Self {
-        Self { engine: Engine::new(config.clone()), model: self.model.clone(), config, driver: self.driver }
+        Self {
+            engine: Engine::new(config.clone()),
+            model: self.model.clone(),
+            config,
+            driver: self.driver,
+        }
     }
 
     pub fn in_process(&self) -> bool {

@@ -27,7 +27,10 @@ impl Workload for Text {
 
     fn judge(&self, reply: &Reply) -> Verdict {
         let tokens = reply.usage.completion_tokens;
-        judge(!reply.text.is_empty(), format!("{tokens} tokens, {} bytes of text", reply.text.len()))
+        judge(
+            !reply.text.is_empty(),
+            format!("{tokens} tokens, {} bytes of text", reply.text.len()),
+        )
     }
 
     fn invalid_requests(&self, engine: &Engine) -> Vec<Task<Reply>> {
