@@ -20,8 +20,7 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     pub fn new(vocab: Vocab, header: &Header) -> Result<Self> {
-        let composes = header.text("tokenizer.lariat.normalizer") == Some("NFC")
-            || header.metadata.get("tokenizer.ggml.normalizer.nfc") == Some(&true.into());
+        let composes = header.metadata.get("tokenizer.ggml.normalizer.nfc") == Some(&true.into());
         Ok(Self { controls: ControlSpellings::new(&vocab)?, vocab, composes })
     }
 

@@ -9,7 +9,7 @@
 //! let engine = lariat::Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
 //! let reply = engine.chat("What is the capital of France?").blocking().wait()?;
 //! println!("{}", reply.text);
-//! # lariat::Result::Ok(())
+//! # Ok::<(), lariat::Error>(())
 //! ```
 
 mod backends;

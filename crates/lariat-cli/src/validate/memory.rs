@@ -46,7 +46,7 @@ pub fn leak_bound(samples: &[Option<f64>]) -> Verdict {
     let offsets = (0..samples.len()).map(|cycle| cycle as f64 - (samples.len() - 1) as f64 / 2.0);
     let spread: f64 = offsets.clone().map(|offset| offset * offset).sum();
     let slope =
-        offsets.zip(samples).map(|(offset, bytes)| offset * bytes).sum::<f64>() / spread / MIB;
+        offsets.zip(&samples).map(|(offset, bytes)| offset * bytes).sum::<f64>() / spread / MIB;
     judge(
         slope <= LEAK_MIB_PER_CYCLE,
         format!("{slope:.2} MiB a cycle (at most {LEAK_MIB_PER_CYCLE})"),

@@ -39,9 +39,8 @@ pub fn describe(
         Scheme::Bytes { splitter, nfc } => {
             describe_merges(splitter, &file, metadata);
             if nfc {
-                // llama.cpp's BPE ignores its own key, so Lariat's backend normalises text first.
+                // llama.cpp's BPE ignores this key, so Lariat's backend normalises text first.
                 metadata.set("tokenizer.ggml.normalizer.nfc", true);
-                metadata.set("tokenizer.lariat.normalizer", "NFC");
             }
         }
         Scheme::PiecesPrefixedAlways => {
