@@ -1,5 +1,6 @@
 //! Lariat's plain data and its backend trait. There is no FFI, I/O or threading here.
 
+mod audio;
 mod backend;
 mod cancel;
 mod capabilities;
@@ -17,6 +18,7 @@ mod text_options;
 mod text_stream;
 mod trim;
 
+pub use audio::{AudioSource, Pcm};
 pub use backend::{Backend, Host};
 pub use cancel::CancelToken;
 pub use capabilities::{Capabilities, Feature};

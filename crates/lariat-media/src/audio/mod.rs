@@ -1,0 +1,20 @@
+//! Audio flows from `input` through `container`, `decoder`, `downmix` and `resample` to `reader`.
+
+mod container;
+mod decoder;
+mod downmix;
+mod edit_list;
+mod input;
+mod integrity;
+mod limits;
+mod loudness;
+mod reader;
+mod refusal;
+mod resample;
+mod wav_reader;
+mod wav_writer;
+mod windower;
+
+pub use reader::AudioReader;
+pub use wav_writer::{WavWriter, to_s16le, to_wav};
+pub use windower::{Window, Windower};
