@@ -65,9 +65,10 @@ impl Container {
             reached: 0.0,
             padding_left,
         };
-        let is_open_ended = container.seconds().is_none() && container.demuxer.tracks().len() == 1;
+        let (tracks, has_length) =
+            (container.demuxer.tracks().len(), container.seconds().is_some());
         container.integrity =
-            Integrity::new(container.format(), container.input.clone(), is_open_ended);
+            Integrity::new(container.format(), container.input.clone(), tracks, has_length);
         let stream = container.stream()?;
         Ok((container, stream))
     }

@@ -22,24 +22,29 @@ const TAGS: [&[u8]; 6] =
 pub enum Integrity {
     /// MP3 and ADTS frames follow each other directly.
     Adjacent(Trail),
-    /// A WebM of unknown length must be read to its last byte, or nearly.
-    Exhausted(Trail),
+    /// In a Matroska file with one track, little lies between blocks.
+    Blocks(Blocks),
     /// Ogg pages have checksums.
     Checksums(OggPages),
     /// FLAC frames are numbered. This is the number due next.
     Numbered(Option<Timestamp>),
-    /// The container has an index or a length, and its demuxer fails at damage.
+    /// An index says where each packet is, or packets of other tracks lie between them.
     Unchecked,
 }
 
 impl Integrity {
-    pub fn new(format: FormatId, input: Input, is_open_ended: bool) -> Self {
+    pub fn new(format: FormatId, input: Input, tracks: usize, has_length: bool) -> Self {
         match format {
             formats::FORMAT_ID_MP1
             | formats::FORMAT_ID_MP2
             | formats::FORMAT_ID_MP3
             | formats::FORMAT_ID_ADTS => Self::Adjacent(Trail::new(input)),
-            formats::FORMAT_ID_MKV if is_open_ended => Self::Exhausted(Trail::new(input)),
+            formats::FORMAT_ID_MKV if tracks == 1 => Self::Blocks(Blocks {
+                trail: Trail::new(input),
+                has_length,
+                last: None,
+                usual_step: u64::MAX,
+            }),
             formats::FORMAT_ID_OGG => Self::Checksums(OggPages { input, position: 0, demuxed: 0 }),
             formats::FORMAT_ID_FLAC => Self::Numbered(None),
             _ => Self::Unchecked,
@@ -50,7 +55,7 @@ impl Integrity {
     pub fn holds_until(&mut self, packet: &Packet) -> io::Result<bool> {
         match self {
             Self::Adjacent(trail) => trail.follows_directly(&packet.data),
-            Self::Exhausted(trail) => Ok(trail.advance_past(&packet.data)?.is_some()),
+            Self::Blocks(blocks) => blocks.none_lost_before(packet),
             Self::Checksums(pages) => {
                 pages.demuxed += packet.data.len() as u64;
                 pages.are_intact_until(pages.demuxed)
@@ -66,7 +71,7 @@ impl Integrity {
     /// Whether nothing was lost after the last packet.
     pub fn holds_to_end(&mut self) -> io::Result<bool> {
         match self {
-            Self::Exhausted(trail) => trail.is_at_end(),
+            Self::Blocks(blocks) if !blocks.has_length => blocks.trail.is_at_end(),
             Self::Checksums(pages) => pages.are_intact_until(u64::MAX),
             _ => Ok(true),
         }
@@ -123,6 +128,28 @@ impl Trail {
     fn is_at_end(&self) -> io::Result<bool> {
         let left = self.input.len().saturating_sub(self.position);
         Ok(left <= 2 * self.largest_packet + 64 || is_tag(&self.input.read_at(self.position, 8)?))
+    }
+}
+
+/// Finds Matroska blocks that damage has disguised as unknown elements.
+pub struct Blocks {
+    trail: Trail,
+    has_length: bool,
+    last: Option<Timestamp>,
+    usual_step: u64,
+}
+
+impl Blocks {
+    /// A recorder may skip time, and a muxer may leave spare bytes. Only lost blocks do both.
+    fn none_lost_before(&mut self, packet: &Packet) -> io::Result<bool> {
+        const CLUSTER_AND_BLOCK_HEADER_BYTES: u64 = 80;
+        let Some(gap) = self.trail.advance_past(&packet.data)? else { return Ok(false) };
+        let step = self.last.replace(packet.pts).map_or(0, |last| packet.pts.abs_delta(last).get());
+        let skips_time = step > self.usual_step.saturating_add(self.usual_step / 2);
+        if step > 0 {
+            self.usual_step = step;
+        }
+        Ok(!skips_time || gap <= CLUSTER_AND_BLOCK_HEADER_BYTES)
     }
 }
 

@@ -40,7 +40,7 @@ pub fn from_codec(seconds: f64, error: CodecError) -> Error {
     match error {
         CodecError::IoError(error) if error.raw_os_error().is_some() => unreadable(error),
         CodecError::Unsupported(feature) if seconds == 0.0 => {
-            invalid(format!("it is damaged or uses an unsupported feature: {feature}"))
+            invalid(format!("it is damaged, cut short or uses an unsupported feature: {feature}"))
         }
         other => damaged(seconds, other),
     }

@@ -1,0 +1,10 @@
+//! Audio in and out, against the files that `fixtures/make.sh` makes.
+
+mod channels;
+mod fixture;
+mod formats;
+mod mutation;
+mod refusals;
+mod resampling;
+mod wav;
+mod windows;
