@@ -18,6 +18,36 @@ pub enum Feature {
     Completion,
     /// Turning text into token ids and back.
     Tokenize,
+    /// Tool calls.
+    Tools,
+    /// Replies held to JSON, or to a JSON Schema.
+    JsonSchema,
+    /// Replies held to a regular expression.
+    Regex,
+    /// Replies held to a GBNF grammar.
+    Gbnf,
+    /// Thinking before the answer.
+    Reasoning,
+    /// A limit on the tokens of thinking.
+    ReasoningBudget,
+    /// The probabilities of tokens.
+    Logprobs,
+    /// A chat template of the caller's own.
+    Template,
+    /// The same text for the same seed, whatever else is cached or running.
+    Reproducible,
+    /// LoRA adapters.
+    Adapters,
+    /// Saving a chat's KV cache with its history.
+    SavedCache,
+    /// Images in messages.
+    ImageInput,
+    /// Sounds in messages.
+    AudioInput,
+    /// Text to speech.
+    Speak,
+    /// Speech to text.
+    Transcribe,
 }
 
 impl fmt::Display for Feature {
@@ -26,6 +56,21 @@ impl fmt::Display for Feature {
             Self::Chat => "chat",
             Self::Completion => "text completion",
             Self::Tokenize => "tokenizing",
+            Self::Tools => "tool calling",
+            Self::JsonSchema => "JSON output",
+            Self::Regex => "a regex format",
+            Self::Gbnf => "a GBNF format",
+            Self::Reasoning => "reasoning",
+            Self::ReasoningBudget => "reasoning_budget",
+            Self::Logprobs => "logprobs",
+            Self::Template => "a template override",
+            Self::Reproducible => "reproducible mode",
+            Self::Adapters => "a LoRA adapter",
+            Self::SavedCache => "saving the KV cache",
+            Self::ImageInput => "image input",
+            Self::AudioInput => "audio input",
+            Self::Speak => "text to speech",
+            Self::Transcribe => "transcription",
         })
     }
 }
@@ -60,6 +105,8 @@ impl Capabilities {
     /// Records `feature` as supported, or as lacking for a reason.
     #[doc(hidden)]
     pub fn set(&mut self, feature: Feature, lacking: Option<&str>) {
+        self.supported.retain(|&other| other != feature);
+        self.unsupported.remove(&feature);
         match lacking {
             None => self.supported.push(feature),
             Some(reason) => drop(self.unsupported.insert(feature, reason.to_owned())),

@@ -154,6 +154,14 @@ impl Error {
         Self::InvalidInput { field: field.to_string(), reason: reason.to_string() }
     }
 
+    /// The same error, blamed on `field` if it is about input.
+    pub fn in_field(self, field: impl ToString) -> Self {
+        match self {
+            Self::InvalidInput { reason, .. } => Self::invalid(field, reason),
+            other => other,
+        }
+    }
+
     pub fn unsupported(feature: impl ToString, reason: impl ToString) -> Self {
         Self::Unsupported { feature: feature.to_string(), reason: reason.to_string() }
     }

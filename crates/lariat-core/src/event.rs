@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Progress;
+use crate::{Logprob, Message, Pcm, Progress, Segment, ToolCallDelta};
 
 /// Something that happened while a task ran.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,8 +13,20 @@ pub enum Event {
     Progress(Progress),
     /// The next piece of text. It is never empty and never taken back.
     Text(String),
+    /// The next piece of the model's thinking, which is no part of the text.
+    Reasoning(String),
+    /// The next piece of a tool call.
+    ToolCall(ToolCallDelta),
+    /// A chat session ran a tool, and this goes back to the model.
+    ToolResult(Message),
+    /// A token was chosen. It comes before any text that the token adds.
+    Logprob(Logprob),
     /// This many old messages were left out so that the conversation would fit.
     Trimmed(usize),
+    /// The next stretch of speech.
+    Audio(Pcm),
+    /// The words of the next stretch of audio.
+    Segment(Segment),
 }
 
 impl Event {
@@ -24,6 +36,8 @@ impl Event {
         match self {
             // Unread reports replace one another, so they cannot pile up.
             Self::Progress(_) => 0,
+            // Seconds of samples each, so only a few may wait.
+            Self::Audio(_) => 64,
             _ => 1,
         }
     }

@@ -4,11 +4,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Error, Feature, Message, Reply, Result, Runtime, TextOptions};
+use serde_json::Value;
+
+use crate::{
+    Adapter, AudioSource, Device, Error, Feature, Message, Part, Reply, Result, Runtime, Speech,
+    SpeechOptions, TextOptions, TranscribeOptions, Transcript, conversation, speech,
+};
 
 /// The most text in one request: about two million tokens.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;
-const MAX_MESSAGES: usize = 10_000;
+/// Far above any real schema, and below what any parser on the way would refuse.
+const MAX_JSON_DEPTH: usize = 100;
 
 /// Names one request for the life of an engine. Later requests have higher ids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -25,6 +31,7 @@ pub struct LoadSpec {
     pub threads: Option<usize>,
     pub context: Option<usize>,
     pub parallel: Option<usize>,
+    pub image_tokens: Option<usize>,
     pub device: Device,
 }
 
@@ -32,10 +39,12 @@ pub struct LoadSpec {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Job {
-    Chat { messages: Vec<Message>, options: TextOptions },
-    Complete { prompt: String, options: TextOptions },
+    Chat { messages: Vec<Message>, options: TextOptions, adapters: Vec<Adapter> },
+    Complete { prompt: String, options: TextOptions, adapters: Vec<Adapter> },
     Tokenize { text: String },
     Detokenize { tokens: Vec<u32> },
+    Speak { text: String, options: SpeechOptions, streamed: bool },
+    Transcribe { audio: AudioSource, options: TranscribeOptions },
 }
 
 /// What work ends with.
@@ -46,31 +55,43 @@ pub enum Output {
     Reply(Box<Reply>),
     Tokens(Vec<u32>),
     Text(String),
+    Speech(Speech),
+    Transcript(Transcript),
 }
 
 impl Job {
     /// The features that the model must have.
     pub fn features(&self) -> Vec<Feature> {
         match self {
-            Self::Chat { .. } => vec![Feature::Chat],
-            Self::Complete { .. } => vec![Feature::Completion],
+            Self::Chat { messages, options, .. } => {
+                let media =
+                    messages.iter().flat_map(|message| &message.content).filter_map(|part| {
+                        match part {
+                            Part::Text(_) => None,
+                            Part::Image(_) => Some(Feature::ImageInput),
+                            Part::Audio(_) => Some(Feature::AudioInput),
+                        }
+                    });
+                let chat =
+                    if options.template.is_some() { Feature::Template } else { Feature::Chat };
+                [chat].into_iter().chain(options.features()).chain(media).collect()
+            }
+            Self::Complete { options, .. } => {
+                [Feature::Completion].into_iter().chain(options.features()).collect()
+            }
             Self::Tokenize { .. } | Self::Detokenize { .. } => vec![Feature::Tokenize],
+            Self::Speak { .. } => vec![Feature::Speak],
+            Self::Transcribe { .. } => vec![Feature::Transcribe],
         }
     }
 
     /// Checks what can be checked without a model.
     pub fn validate(&self) -> Result<()> {
         match self {
-            Self::Chat { messages, options } => {
-                if messages.is_empty() {
-                    return Err(Error::invalid("messages", "there are none"));
-                }
-                at_most("messages", messages.len(), MAX_MESSAGES, "messages")?;
-                let bytes = messages.iter().map(|message| message.text().len()).sum();
-                at_most("messages", bytes, MAX_TEXT_BYTES, "bytes")?;
-                options.validate()
+            Self::Chat { messages, options, .. } => {
+                conversation::validate(messages).and(options.validate())
             }
-            Self::Complete { prompt, options } => {
+            Self::Complete { prompt, options, .. } => {
                 if let Some(option) = options.chat_only() {
                     return Err(Error::invalid(
                         option,
@@ -80,6 +101,10 @@ impl Job {
                 at_most("prompt", prompt.len(), MAX_TEXT_BYTES, "bytes")?;
                 options.validate()
             }
+            Self::Speak { text, options, streamed } => {
+                speech::validate_text(text, *streamed).and(options.validate())
+            }
+            Self::Transcribe { audio, options } => audio.validate().and(options.validate()),
             Self::Tokenize { text } => at_most("text", text.len(), MAX_TEXT_BYTES, "bytes"),
             Self::Detokenize { tokens } => {
                 at_most("tokens", tokens.len(), MAX_TEXT_BYTES / 4, "tokens")
@@ -93,4 +118,19 @@ pub(crate) fn at_most(field: &str, count: usize, most: usize, unit: &str) -> Res
         return Err(Error::invalid(field, format!("{count} {unit} is above the limit of {most}")));
     }
     Ok(())
+}
+
+/// Roughly the bytes of a JSON value. One that is nested too deeply is refused as `field`.
+pub(crate) fn json_size(field: &str, value: &Value) -> Result<usize> {
+    let (mut bytes, mut unvisited) = (0, vec![(value, 1)]);
+    while let Some((value, depth)) = unvisited.pop() {
+        at_most(field, depth, MAX_JSON_DEPTH, "levels of nesting")?;
+        bytes += 2 + value.as_str().map_or(0, str::len);
+        unvisited.extend(value.as_array().into_iter().flatten().map(|item| (item, depth + 1)));
+        for (key, item) in value.as_object().into_iter().flatten() {
+            bytes += key.len();
+            unvisited.push((item, depth + 1));
+        }
+    }
+    Ok(bytes)
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{AudioSource, Error, ImageSource, ToolCall};
 
 /// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub enum Role {
     User,
     /// The model.
     Assistant,
+    /// A tool that the model called.
+    Tool,
 }
 
 impl FromStr for Role {
@@ -27,6 +29,7 @@ impl FromStr for Role {
             "system" | "developer" => Ok(Self::System),
             "user" => Ok(Self::User),
             "assistant" => Ok(Self::Assistant),
+            "tool" => Ok(Self::Tool),
             _ => Err(Error::invalid("role", format!("{name:?} is not a known role"))),
         }
     }
@@ -39,6 +42,10 @@ impl FromStr for Role {
 pub enum Part {
     /// Text. It stays text, even where it spells one of the model's control tokens.
     Text(String),
+    /// A picture, for a model that sees.
+    Image(ImageSource),
+    /// A sound, for a model that hears.
+    Audio(AudioSource),
 }
 
 /// One message of a conversation.
@@ -49,12 +56,27 @@ pub struct Message {
     pub role: Role,
     /// What it says.
     pub content: Vec<Part>,
+    /// What the assistant thought first. Most templates leave it out of older turns.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// The calls that the assistant made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// The call that a tool's message answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
 }
 
 impl Message {
     /// A text message from `role`.
     pub fn new(role: Role, text: impl Into<String>) -> Self {
-        Self { role, content: vec![Part::Text(text.into())] }
+        Self::from_parts(role, [Part::Text(text.into())])
+    }
+
+    /// A message of text, images and sounds, which the model meets in this order.
+    pub fn from_parts(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
+        let content = parts.into_iter().collect();
+        Self { role, content, reasoning: String::new(), tool_calls: Vec::new(), tool_call_id: None }
     }
 
     /// Instructions from the app.
@@ -72,9 +94,35 @@ impl Message {
         Self::new(Role::Assistant, text)
     }
 
+    /// The result of the call with this id.
+    pub fn tool_result(call_id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { tool_call_id: Some(call_id.into()), ..Self::new(Role::Tool, text) }
+    }
+
+    /// Adds an image ahead of the text, which is where models expect it.
+    #[must_use]
+    pub fn image(self, image: impl Into<ImageSource>) -> Self {
+        self.with_media(Part::Image(image.into()))
+    }
+
+    /// Adds a sound ahead of the text.
+    #[must_use]
+    pub fn audio(self, audio: impl Into<AudioSource>) -> Self {
+        self.with_media(Part::Audio(audio.into()))
+    }
+
+    fn with_media(mut self, media: Part) -> Self {
+        let first_text = self.content.iter().position(|part| matches!(part, Part::Text(_)));
+        self.content.insert(first_text.unwrap_or(self.content.len()), media);
+        self
+    }
+
     /// The text parts, joined.
     pub fn text(&self) -> String {
-        self.content.iter().map(|Part::Text(text)| text.as_str()).collect()
+        self.content
+            .iter()
+            .map(|part| if let Part::Text(text) = part { text.as_str() } else { "" })
+            .collect()
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{Capabilities, Error, Quantization, Result, setters};
 const MAX_THREADS: usize = 512;
 const MAX_CONTEXT: usize = 1 << 24;
 const MAX_PARALLEL: usize = 64;
+const MAX_IMAGE_TOKENS: usize = 1 << 16;
 
 /// Where a model runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +42,9 @@ pub struct ModelConfig {
     pub context: Option<usize>,
     /// How many requests run at once, up to 64. Others wait their turn. Default 4.
     pub parallel: Option<usize>,
+    /// Caps the detail of each image at about this many tokens. Encoding is the main cost of a
+    /// question about an image, and falls with it. Default: the model's own limit.
+    pub image_tokens: Option<usize>,
     /// Where to run.
     pub device: Device,
 }
@@ -51,7 +55,7 @@ impl ModelConfig {
         Self { source: source.into(), ..Self::default() }
     }
 
-    setters! { quantization: Quantization, threads: usize, context: usize, parallel: usize, device: Device }
+    setters! { quantization: Quantization, threads: usize, context: usize, parallel: usize, image_tokens: usize, device: Device }
 
     /// Sets [`projector`](field@Self::projector).
     #[must_use]
@@ -66,6 +70,7 @@ impl ModelConfig {
             ("threads", self.threads, MAX_THREADS),
             ("context", self.context, MAX_CONTEXT),
             ("parallel", self.parallel, MAX_PARALLEL),
+            ("image_tokens", self.image_tokens, MAX_IMAGE_TOKENS),
         ];
         for (field, count, most) in counts {
             if let Some(count) = count.filter(|count| !(1..=most).contains(count)) {
@@ -84,6 +89,7 @@ impl fmt::Debug for ModelConfig {
             .field("threads", &self.threads)
             .field("context", &self.context)
             .field("parallel", &self.parallel)
+            .field("image_tokens", &self.image_tokens)
             .field("device", &self.device)
             .finish_non_exhaustive()
     }
@@ -135,6 +141,8 @@ pub struct ModelInfo {
     pub runtime: Runtime,
     /// Where it runs: never [`Device::Auto`].
     pub device: Device,
+    /// Where its projector runs, if one is loaded.
+    pub projector_device: Option<Device>,
     /// Tokens of context.
     pub context: usize,
     /// How many token ids there are.

@@ -19,6 +19,12 @@ pub enum Stage {
     Load,
     /// Reading the prompt, in tokens.
     Prefill,
+    /// Speaking, in bytes of the text that have been spoken.
+    Speak,
+    /// The vocoder has begun to turn speech codes into sound. In frames made so far.
+    Vocode,
+    /// Transcribing, in milliseconds of audio.
+    Transcribe,
 }
 
 /// How far a [`Stage`] has come. A reader that falls behind sees only the latest report.

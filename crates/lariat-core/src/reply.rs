@@ -4,12 +4,20 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Logprob, Message, ToolCall};
+
 /// A finished chat reply or completion.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reply {
     /// The whole text: the same as the streamed pieces, joined.
     pub text: String,
+    /// What the model thought first, if it reasons.
+    pub reasoning: String,
+    /// The calls to run, each valid under its tool's schema. A reply that was cut has none.
+    pub tool_calls: Vec<ToolCall>,
+    /// One for each token generated, if they were asked for.
+    pub logprobs: Vec<Logprob>,
     /// Why it ended.
     pub finish_reason: FinishReason,
     /// Token counts.
@@ -20,6 +28,16 @@ pub struct Reply {
     pub trimmed_messages: usize,
 }
 
+impl Reply {
+    /// The reply as the next message of its conversation.
+    pub fn to_message(&self) -> Message {
+        let mut message = Message::assistant(&self.text);
+        message.reasoning.clone_from(&self.reasoning);
+        message.tool_calls.clone_from(&self.tool_calls);
+        message
+    }
+}
+
 /// Why generation ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +46,8 @@ pub enum FinishReason {
     /// The model ended its reply, or reached a stop string.
     #[default]
     Stop,
+    /// The model is waiting for the results of its tool calls.
+    ToolCalls,
     /// The reply reached `max_tokens`.
     Length,
     /// The reply filled the context.

@@ -2,10 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Sampling, setters};
+use serde_json::{Map, Value};
+
+use crate::job::{at_most, json_size};
+use crate::{Error, Feature, Format, Result, Sampling, Tool, ToolChoice, setters, tool};
 
 const MAX_STOPS: usize = 64;
 const MAX_STOP_BYTES: usize = 1024;
+const MAX_TOP_LOGPROBS: usize = 100;
+const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 
 /// The options of a chat or completion request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +25,27 @@ pub struct TextOptions {
     /// Chat only: when the conversation does not fit, drop its oldest whole turns instead of
     /// failing. System messages and the last turn stay, and the reply says how many went.
     pub trim: bool,
+    /// A shape that the text must have. The model is not shown it, so ask for it in words too.
+    pub format: Option<Format>,
+    /// Reports each token's probability, with this many of the likeliest tokens: up to 100.
+    pub logprobs: Option<usize>,
+    /// Makes the same seed, or none, give the same text whatever else is cached or running.
+    /// The request reuses no cache and shares no pass, so it is slower.
+    pub reproducible: bool,
+    /// Chat only: what the model may call. Up to 512 tools, of 1 MiB in all.
+    pub tools: Vec<Tool>,
+    /// Chat only: whether it must call one.
+    pub tool_choice: ToolChoice,
+    /// Chat only: whether one reply may hold several calls. Default: if the model's format allows.
+    pub parallel_tool_calls: Option<bool>,
+    /// Chat only: whether the model thinks before it answers. Default: if it can.
+    pub reasoning: Option<bool>,
+    /// Chat only: the most tokens of thinking, after which the model is made to answer.
+    pub reasoning_budget: Option<usize>,
+    /// Chat only: the Jinja source of a template to use instead of the model's. Up to 1 MiB.
+    pub template: Option<String>,
+    /// Chat only: more variables for the template, such as `reasoning_effort`.
+    pub template_args: Map<String, Value>,
 }
 
 impl TextOptions {
@@ -28,7 +54,38 @@ impl TextOptions {
         Self::default()
     }
 
-    setters! { sampling: Sampling, max_tokens: usize, trim: bool }
+    setters! {
+        sampling: Sampling,
+        max_tokens: usize,
+        trim: bool,
+        format: Format,
+        logprobs: usize,
+        reproducible: bool,
+        tool_choice: ToolChoice,
+        parallel_tool_calls: bool,
+        reasoning: bool,
+        reasoning_budget: usize,
+    }
+
+    /// Adds a tool.
+    #[must_use]
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Sets [`template`](field@Self::template).
+    #[must_use]
+    pub fn template(self, source: impl Into<String>) -> Self {
+        Self { template: Some(source.into()), ..self }
+    }
+
+    /// Adds a variable for the template.
+    #[must_use]
+    pub fn template_arg(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.template_args.insert(name.into(), value.into());
+        self
+    }
 
     /// Adds a stop string.
     #[must_use]
@@ -52,11 +109,61 @@ impl TextOptions {
                 format!("each string must have 1 to {MAX_STOP_BYTES} bytes"),
             ));
         }
-        Ok(())
+        if self.template.as_ref().is_some_and(|source| source.trim().is_empty()) {
+            return Err(Error::invalid("template", "it is empty"));
+        }
+        at_most("logprobs", self.logprobs.unwrap_or(0), MAX_TOP_LOGPROBS, "tokens")?;
+        at_most(
+            "template",
+            self.template.as_ref().map_or(0, String::len),
+            MAX_TEMPLATE_BYTES,
+            "bytes",
+        )?;
+        let arguments = self
+            .template_args
+            .iter()
+            .map(|(name, value)| Ok(name.len() + json_size("template_args", value)?));
+        at_most("template_args", arguments.sum::<Result<_>>()?, MAX_TEMPLATE_BYTES, "bytes")?;
+        self.format.as_ref().map_or(Ok(()), Format::validate)?;
+        tool::validate(&self.tools, &self.tool_choice)
+    }
+
+    /// The tools that the model may call in this request.
+    #[doc(hidden)]
+    pub fn callable_tools(&self) -> Vec<&Tool> {
+        let is_callable = |tool: &&Tool| match &self.tool_choice {
+            ToolChoice::None => false,
+            ToolChoice::Named(name) => tool.name == *name,
+            ToolChoice::Auto | ToolChoice::Required => true,
+        };
+        self.tools.iter().filter(is_callable).collect()
+    }
+
+    pub(crate) fn features(&self) -> impl Iterator<Item = Feature> {
+        // Whether a template of the caller's own can reason is known only once it is compiled.
+        let reasons = self.reasoning == Some(true) && self.template.is_none();
+        let switches = [
+            (!self.tools.is_empty(), Feature::Tools),
+            (reasons, Feature::Reasoning),
+            (self.reasoning_budget.is_some(), Feature::ReasoningBudget),
+            (self.logprobs.is_some(), Feature::Logprobs),
+            (self.reproducible, Feature::Reproducible),
+        ];
+        let wanted = switches.into_iter().filter_map(|(is_on, feature)| is_on.then_some(feature));
+        wanted.chain(self.format.as_ref().map(Format::feature))
     }
 
     /// The name of an option that is set and has no meaning outside a chat.
     pub(crate) fn chat_only(&self) -> Option<&'static str> {
-        self.trim.then_some("trim")
+        let options = [
+            (self.trim, "trim"),
+            (!self.tools.is_empty(), "tools"),
+            (self.parallel_tool_calls.is_some(), "parallel_tool_calls"),
+            (self.reasoning.is_some(), "reasoning"),
+            (self.reasoning_budget.is_some(), "reasoning_budget"),
+            (self.template.is_some(), "template"),
+            (!self.template_args.is_empty(), "template_args"),
+        ];
+        options.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
     }
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, Result};
+use lariat_core::{Error, Result, Sampling};
 use serde_json::{Value, json};
 
 use crate::ffi::tensor_type;
@@ -79,6 +79,18 @@ impl Header {
     /// The architecture, such as `llama`.
     pub fn architecture(&self) -> &str {
         self.text("general.architecture").unwrap_or_default()
+    }
+
+    /// The sampling that the model's authors recorded in the file, unless it is out of range.
+    pub(crate) fn recommended_sampling(&self) -> Sampling {
+        let number = |name: &str| self.number(&format!("general.sampling.{name}"));
+        let mut sampling = Sampling::new();
+        sampling.temperature = number("temp").map(|value| value as f32);
+        sampling.top_k = number("top_k").map(|value| value as u32);
+        sampling.top_p = number("top_p").map(|value| value as f32);
+        sampling.min_p = number("min_p").map(|value| value as f32);
+        sampling.repeat_penalty = number("penalty_repeat").map(|value| value as f32);
+        sampling.validate().map_or_else(|_| Sampling::new(), |()| sampling)
     }
 
     /// A key under the architecture's own prefix, such as `context_length`.

@@ -16,6 +16,9 @@ const BREAK: char = '\u{FDD0}';
 /// Follows [`BREAK`] where the user wrote that character.
 const OWN_BREAK: char = '\u{FDD1}';
 
+/// Stands in a message for an image or a sound. Escaped text cannot contain it.
+pub const MEDIA_MARK: &str = "\u{FDD0}\u{FDD2}";
+
 /// Finds the spellings of a vocabulary's control tokens.
 pub struct ControlSpellings(AhoCorasick);
 

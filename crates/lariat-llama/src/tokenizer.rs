@@ -70,15 +70,7 @@ impl Tokenizer {
         if prompt.len() > SIZE_UP_ABOVE {
             self.refuse_far_too_long(prompt, context, cancel)?;
         }
-        let mut tokens = Vec::new();
-        for (index, stretch) in split_at_breaks(prompt).iter().enumerate() {
-            cancel.check()?;
-            tokens.extend(if index == 0 {
-                self.encode(stretch)
-            } else {
-                self.encode_continuation(stretch)
-            });
-        }
+        let mut tokens = self.encode_escaped(prompt, cancel)?;
         if let Some(bos) = self.vocab.required_bos().filter(|bos| tokens.first() != Some(bos)) {
             tokens.insert(0, bos);
         }
@@ -87,6 +79,20 @@ impl Tokenizer {
             count if count >= context => Err(Error::context_exceeded(count, context)),
             _ => Ok(tokens),
         }
+    }
+
+    /// The tokens of text in which users' words were escaped.
+    pub fn encode_escaped(&self, text: &str, cancel: &CancelToken) -> Result<Vec<Token>> {
+        let mut tokens = Vec::new();
+        for (index, stretch) in split_at_breaks(text).iter().enumerate() {
+            cancel.check()?;
+            tokens.extend(if index == 0 {
+                self.encode(stretch)
+            } else {
+                self.encode_continuation(stretch)
+            });
+        }
+        Ok(tokens)
     }
 
     /// Stops counting at twice the context, and estimates the rest from what it has seen.

@@ -74,7 +74,11 @@ impl Engine {
     /// Like [`chat`](Self::chat), with options.
     pub fn chat_with(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<Reply> {
         self.run(
-            Job::Chat { messages: messages.into_messages(), options: options.clone() },
+            Job::Chat {
+                messages: messages.into_messages(),
+                options: options.clone(),
+                adapters: Vec::new(),
+            },
             into_reply,
         )
     }
@@ -82,7 +86,10 @@ impl Engine {
     /// Continues raw text. Spellings of control tokens in it are read as those tokens, so use
     /// [`chat`](Self::chat) for text that comes from users.
     pub fn complete(&self, prompt: impl Into<String>, options: &TextOptions) -> Task<Reply> {
-        self.run(Job::Complete { prompt: prompt.into(), options: options.clone() }, into_reply)
+        self.run(
+            Job::Complete { prompt: prompt.into(), options: options.clone(), adapters: Vec::new() },
+            into_reply,
+        )
     }
 
     /// The token ids of `text`. Spellings of control tokens are parsed, and no token is added.

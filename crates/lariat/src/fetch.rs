@@ -47,6 +47,7 @@ pub fn fetch_from(
         threads: model.threads,
         context: model.context,
         parallel: model.parallel,
+        image_tokens: model.image_tokens,
         device: model.device,
     })
 }

@@ -20,6 +20,7 @@ mod format;
 mod import;
 pub mod models;
 mod os;
+mod speech;
 mod status;
 mod supervisor;
 mod system;
@@ -31,10 +32,17 @@ mod worker;
 pub use config::{EngineConfig, Isolation, Limits};
 pub use engine::Engine;
 pub use lariat_core::{
-    Capabilities, Device, Error, ErrorKind, Event, Feature, FinishReason, IntoMessages,
-    MAX_TEXT_BYTES, Message, ModelConfig, ModelInfo, Part, Progress, Quantization, Reply, Result,
-    Role, Runtime, Sampling, Stage, TextOptions, Timings, Usage,
+    Adapter, Capabilities, Device, Error, ErrorKind, Event, Feature, MAX_TEXT_BYTES, ModelConfig,
+    ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
 };
+pub use lariat_core::{
+    AudioSource, Pcm, Segment, Speech, SpeechOptions, TranscribeOptions, Transcript,
+};
+pub use lariat_core::{
+    FinishReason, Format, ImageSource, IntoMessages, Logprob, Message, Part, Reply, Role,
+    TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
+};
+pub use lariat_media::WavWriter;
 pub use status::Health;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};

@@ -21,6 +21,8 @@ pub struct ContextSettings {
     pub batch: usize,
     /// CPU threads.
     pub threads: usize,
+    /// Also keep each token's hidden state.
+    pub hidden_states: bool,
 }
 
 /// How a pass ended, when it did not fail.
@@ -39,7 +41,7 @@ pub struct Context {
     /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
     last_pass: Batch,
     pool: ThreadPool,
-    model: Rc<Model>,
+    pub(super) model: Rc<Model>,
 }
 
 type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -55,7 +57,10 @@ impl Context {
         params.n_batch = settings.batch as u32;
         params.n_ubatch = settings.batch as u32;
         params.n_seq_max = settings.sequences as u32;
-        params.n_outputs_max = settings.sequences as u32;
+        params.embeddings = settings.hidden_states;
+        // With hidden states on, every token is an output.
+        params.n_outputs_max =
+            if settings.hidden_states { settings.batch } else { settings.sequences } as u32;
         params.n_threads = settings.threads as i32;
         params.n_threads_batch = settings.threads as i32;
         params.kv_unified = true;
@@ -84,27 +89,15 @@ impl Context {
 
     /// Runs one pass. On the CPU, `should_abort` is asked after every graph node.
     pub fn decode(&mut self, mut batch: Batch, should_abort: ShouldAbort) -> Result<Decoded> {
-        self.last_pass = Batch::default();
         if batch.len() > self.settings.batch || batch.output_count() > self.settings.sequences {
             return Err(Error::inference(format!(
                 "a batch of {} tokens is too large",
                 batch.len()
             )));
         }
-        let context = self.raw.as_ptr();
-        // SAFETY: the batch's sizes were checked, and llama.cpp checks its ids. The callback is
-        // removed again before `should_abort` goes out of scope.
-        let (status, cause) = log::explained(|| unsafe {
-            sys::llama_set_abort_callback(
-                context,
-                Some(ask_abort),
-                (&raw const should_abort).cast_mut().cast(),
-            );
-            let status = batch.with_raw(|batch| sys::llama_decode(context, batch));
-            sys::llama_synchronize(context);
-            sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
-            status
-        });
+        // SAFETY: the batch's sizes were checked, and llama.cpp checks its ids.
+        let decode = |context| batch.with_raw(|batch| unsafe { sys::llama_decode(context, batch) });
+        let (status, cause) = log::explained(|| self.abortable(should_abort, decode));
         match status {
             0 => {
                 self.last_pass = batch;
@@ -113,6 +106,28 @@ impl Context {
             2 => Ok(Decoded::Aborted),
             1 => Err(Error::inference("the KV cache has no room for the batch")),
             _ => Err(Error::inference(cause)),
+        }
+    }
+
+    /// Lends the native context to a call that may run passes, which `should_abort` can stop.
+    pub(super) fn abortable<T>(
+        &mut self,
+        should_abort: ShouldAbort,
+        call: impl FnOnce(*mut sys::llama_context) -> T,
+    ) -> T {
+        self.last_pass = Batch::default();
+        let context = self.raw.as_ptr();
+        // SAFETY: the context is live, and the callback is removed before `should_abort` goes out of scope.
+        unsafe {
+            sys::llama_set_abort_callback(
+                context,
+                Some(ask_abort),
+                (&raw const should_abort).cast_mut().cast(),
+            );
+            let result = call(context);
+            sys::llama_synchronize(context);
+            sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
+            result
         }
     }
 
@@ -166,6 +181,6 @@ impl Drop for Context {
 }
 
 unsafe extern "C" fn ask_abort(data: *mut c_void) -> bool {
-    // SAFETY: `decode` passed a pointer to its `should_abort`, and is still running.
+    // SAFETY: `abortable` passed a pointer to its `should_abort`, and is still running.
     unsafe { (*data.cast::<ShouldAbort>())() }
 }

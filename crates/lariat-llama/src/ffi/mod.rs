@@ -5,22 +5,30 @@
 #![allow(unsafe_code)]
 
 mod batch;
+mod checkpoints;
+mod chunks;
 mod context;
 mod log;
 mod model;
+mod projector;
 pub mod quantize;
 mod sampler;
 mod shim;
+mod synthesizer;
 mod system;
 mod template;
 mod thread_pool;
 mod vocab;
 
 pub use batch::Batch;
+pub use checkpoints::Watch;
+pub use chunks::{Bitmap, Chunk, Chunks};
 pub use context::{Context, ContextSettings, Decoded};
 pub use log::log_to_stderr;
 pub use model::Model;
+pub use projector::{Projector, ProjectorSettings};
 pub use sampler::{Candidates, Sampler};
+pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
 pub use template::{Rendered, Template};
 pub use vocab::{Token, TokenKind, Vocab};

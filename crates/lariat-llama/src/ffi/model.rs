@@ -12,7 +12,7 @@ use super::{log, system};
 /// Owns a `llama_model`. Whatever points into it holds it in an `Rc`, so it is freed last.
 pub struct Model(NonNull<sys::llama_model>);
 
-type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
+pub(super) type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
 
 impl Model {
     /// Loads one file or every shard. `on_progress` gets 0 to 1, and stops the load with false.
@@ -50,6 +50,12 @@ impl Model {
         unsafe { sys::llama_model_n_ctx_train(self.raw()) }.max(1) as usize
     }
 
+    /// The width of a hidden state.
+    pub(super) fn width(&self) -> usize {
+        // SAFETY: the model is live.
+        unsafe { sys::llama_model_n_embd(self.raw()) as usize }
+    }
+
     /// Whether it keeps a running state, of which no part can be removed or shared.
     pub fn is_recurrent(&self) -> bool {
         // SAFETY: the model is live.
@@ -82,7 +88,7 @@ pub(super) fn c_path(path: &Path) -> Result<CString> {
     })
 }
 
-unsafe extern "C" fn report_progress(progress: f32, data: *mut c_void) -> bool {
-    // SAFETY: `load` passed a pointer to its `on_progress`, and is still running.
+pub(super) unsafe extern "C" fn report_progress(progress: f32, data: *mut c_void) -> bool {
+    // SAFETY: the loader passed a pointer to its `on_progress`, and is still running.
     unsafe { (*data.cast::<OnProgress>())(progress) }
 }

@@ -7,6 +7,9 @@ use llama_cpp_sys_4 as sys;
 
 use super::{Token, Vocab};
 
+pub(super) const DEFAULT_TOP_K: u32 = 40;
+pub(super) const DEFAULT_TOP_P: f32 = 0.95;
+
 /// The tokens still in the running. It is kept between steps to save an allocation.
 #[derive(Default)]
 pub struct Candidates(Vec<sys::llama_token_data>);
@@ -72,9 +75,9 @@ impl Sampler {
                 add(sys::llama_sampler_init_greedy());
             } else {
                 add(sys::llama_sampler_init_top_k(
-                    sampling.top_k.unwrap_or(40).min(size as u32) as i32
+                    sampling.top_k.unwrap_or(DEFAULT_TOP_K).min(size as u32) as i32,
                 ));
-                add(sys::llama_sampler_init_top_p(sampling.top_p.unwrap_or(0.95), 1));
+                add(sys::llama_sampler_init_top_p(sampling.top_p.unwrap_or(DEFAULT_TOP_P), 1));
                 add(sys::llama_sampler_init_min_p(sampling.min_p.unwrap_or(0.05), 1));
                 add(sys::llama_sampler_init_temp(temperature));
                 add(sys::llama_sampler_init_dist(native_seed(sampling.seed)));

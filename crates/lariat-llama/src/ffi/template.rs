@@ -33,7 +33,7 @@ impl Template {
     }
 
     /// Renders OpenAI-shaped messages, ready for the model's reply.
-    pub fn render(&self, messages: &Value) -> Result<Rendered, String> {
+    pub fn render(&self, messages: &Value, thinking: bool) -> Result<Rendered, String> {
         let messages = shim::c_string(messages.to_string())?;
         // SAFETY: both structs are plain C data, for which zero means null, false or the default.
         let (mut params, mut result): (sys::chat_shim_apply_params, sys::chat_shim_apply_result) =
@@ -41,7 +41,7 @@ impl Template {
         params.messages_json = messages.as_ptr();
         params.add_generation_prompt = true;
         params.use_jinja = true;
-        params.enable_thinking = true;
+        params.enable_thinking = thinking;
 
         // SAFETY: every pointer outlives the call, and the shim catches exceptions.
         let buffer =

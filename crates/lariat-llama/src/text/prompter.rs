@@ -38,7 +38,7 @@ impl Prompter {
                 .text("tokenizer.chat_template")
                 .is_some_and(|source| !source.is_empty()),
             template: OnceCell::new(),
-            recommended: recommended_sampling(header),
+            recommended: header.recommended_sampling(),
             context,
         }
     }
@@ -86,9 +86,9 @@ impl Prompter {
         let messages = messages
             .iter()
             .map(|message| json!({ "role": message.role, "content": message.text() }));
-        template.render(&self.tokenizer.controls.escape_json(messages.collect())).map_err(|cause| {
-            Error::invalid("messages", format!("the chat template refused them: {cause}"))
-        })
+        template.render(&self.tokenizer.controls.escape_json(messages.collect()), true).map_err(
+            |cause| Error::invalid("messages", format!("the chat template refused them: {cause}")),
+        )
     }
 
     fn generation(
@@ -100,16 +100,4 @@ impl Prompter {
         let options = options.clone().sampling(options.sampling.or(&self.recommended));
         Generation::new(prompt, &options, &self.tokenizer.vocab, self.context, cancel.clone())
     }
-}
-
-/// The sampling that the model's authors recorded in the file, unless it is out of range.
-fn recommended_sampling(header: &Header) -> Sampling {
-    let number = |name: &str| header.number(&format!("general.sampling.{name}"));
-    let mut sampling = Sampling::new();
-    sampling.temperature = number("temp").map(|value| value as f32);
-    sampling.top_k = number("top_k").map(|value| value as u32);
-    sampling.top_p = number("top_p").map(|value| value as f32);
-    sampling.min_p = number("min_p").map(|value| value as f32);
-    sampling.repeat_penalty = number("penalty_repeat").map(|value| value as f32);
-    sampling.validate().map_or_else(|_| Sampling::new(), |()| sampling)
 }

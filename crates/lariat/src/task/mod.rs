@@ -53,6 +53,11 @@ impl<T: Send + 'static> Task<T> {
         Self { mailbox: CancelOnDrop(mailbox), state: State::Running(Box::pin(work)) }
     }
 
+    /// A task that was refused before it began.
+    pub(crate) fn failed(error: Error) -> Self {
+        Self::new(Mailbox::new(false, drop), async { Err(error) })
+    }
+
     pub(crate) fn and_then<U>(
         self,
         convert: impl FnOnce(T) -> Result<U> + Send + 'static,

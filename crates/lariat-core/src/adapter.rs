@@ -1,0 +1,58 @@
+//! LoRA adapters.
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::at_most;
+use crate::{Error, Result, setters};
+
+const MAX_ADAPTERS: usize = 32;
+
+/// A LoRA adapter in GGUF form, and how strongly it applies. A string converts into one.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// A path, a URL or an `hf://` file, as for a model.
+    pub source: String,
+    /// From -100 to 100. The default, 1, is as it was trained, and 0 turns it off.
+    pub scale: f32,
+}
+
+impl Adapter {
+    /// The adapter at `source`, at full strength.
+    pub fn new(source: impl Into<String>) -> Self {
+        Self { source: source.into(), scale: 1.0 }
+    }
+
+    setters! { scale: f32 }
+
+    #[doc(hidden)]
+    pub fn validate_all(adapters: &[Self]) -> Result<()> {
+        at_most("adapters", adapters.len(), MAX_ADAPTERS, "adapters")?;
+        match adapters.iter().position(|adapter| !(-100.0..=100.0).contains(&adapter.scale)) {
+            Some(index) => Err(Error::invalid(
+                format!("adapters[{index}].scale"),
+                "it must be from -100 to 100",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+// The source is left out, since a URL can hold a password or a signature.
+impl std::fmt::Debug for Adapter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Adapter").field("scale", &self.scale).finish_non_exhaustive()
+    }
+}
+
+impl From<&str> for Adapter {
+    fn from(source: &str) -> Self {
+        Self::new(source)
+    }
+}
+
+impl From<&std::path::Path> for Adapter {
+    fn from(path: &std::path::Path) -> Self {
+        Self::new(path.to_string_lossy())
+    }
+}

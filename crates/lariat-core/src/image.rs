@@ -1,0 +1,63 @@
+//! Images as plain data.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::at_most;
+use crate::{Error, Result};
+
+/// Where an image comes from. The format is told from the content.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ImageSource {
+    /// An image file.
+    File(PathBuf),
+    /// The content of an image file.
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+}
+
+impl ImageSource {
+    /// The most bytes in an image file.
+    pub const MAX_BYTES: usize = 128 << 20;
+
+    /// Makes the checks that need no decoding and no I/O.
+    pub fn validate(&self) -> Result<()> {
+        match self {
+            Self::File(path) if path.as_os_str().is_empty() => {
+                Err(Error::invalid("image", "the path is empty"))
+            }
+            Self::File(_) => Ok(()),
+            Self::Bytes(bytes) if bytes.is_empty() => Err(Error::invalid("image", "it is empty")),
+            Self::Bytes(bytes) => at_most("image", bytes.len(), Self::MAX_BYTES, "bytes"),
+        }
+    }
+}
+
+impl fmt::Debug for ImageSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => write!(f, "File({path:?})"),
+            Self::Bytes(bytes) => write!(f, "Bytes({} bytes)", bytes.len()),
+        }
+    }
+}
+
+impl From<PathBuf> for ImageSource {
+    fn from(path: PathBuf) -> Self {
+        Self::File(path)
+    }
+}
+
+impl From<&Path> for ImageSource {
+    fn from(path: &Path) -> Self {
+        Self::File(path.to_owned())
+    }
+}
+
+impl From<Vec<u8>> for ImageSource {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes)
+    }
+}

@@ -1,0 +1,84 @@
+//! Text to speech: its options and its result.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::at_most;
+use crate::{AudioSource, Error, MAX_TEXT_BYTES, Pcm, Result, Sampling, setters};
+
+/// About an hour of speech, or 350 MB of samples.
+const MAX_RETAINED_TEXT_BYTES: usize = 50_000;
+
+/// The options of a request for speech.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SpeechOptions {
+    /// The text's language, as an English name or a code such as `fr`. Default: English.
+    pub language: Option<String>,
+    /// A recording of the voice to speak in, of 1 to 60 seconds. Default: the model picks one.
+    pub speaker: Option<AudioSource>,
+    /// How the speech codes are chosen. With a seed, the same request gives the same samples.
+    pub sampling: Sampling,
+    /// The most frames in all, of 80 ms each. Each passage also has a cap from its length.
+    pub max_frames: Option<usize>,
+}
+
+impl SpeechOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { sampling: Sampling, max_frames: usize }
+
+    /// Sets [`language`](field@Self::language).
+    #[must_use]
+    pub fn language(mut self, language: impl Into<String>) -> Self {
+        self.language = Some(language.into());
+        self
+    }
+
+    /// Sets [`speaker`](field@Self::speaker).
+    #[must_use]
+    pub fn speaker(mut self, recording: impl Into<AudioSource>) -> Self {
+        self.speaker = Some(recording.into());
+        self
+    }
+
+    /// Checks what can be checked without a model, as every request does.
+    pub fn validate(&self) -> Result<()> {
+        if self.max_frames == Some(0) {
+            return Err(Error::invalid("max_frames", "it must be at least 1"));
+        }
+        let speaker = self.speaker.as_ref().map_or(Ok(()), AudioSource::validate);
+        speaker.map_err(|error| error.in_field("speaker")).and(self.sampling.validate())
+    }
+}
+
+pub(crate) fn validate_text(text: &str, streamed: bool) -> Result<()> {
+    at_most(
+        "text",
+        text.len(),
+        if streamed { MAX_TEXT_BYTES } else { MAX_RETAINED_TEXT_BYTES },
+        "bytes",
+    )?;
+    if text.trim().is_empty() {
+        return Err(Error::invalid("text", "it is empty"));
+    }
+    Ok(())
+}
+
+/// Finished speech.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Speech {
+    /// The sample rate, and the samples unless they were streamed.
+    pub audio: Pcm,
+    /// How long it plays.
+    pub duration: Duration,
+    /// How many frames the model made.
+    pub frames: usize,
+    /// A frame cap was reached, so some of the text may not have been spoken.
+    pub truncated: bool,
+}

@@ -1,0 +1,95 @@
+//! Speech to text: its options and its result.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::at_most;
+use crate::{Error, Result, setters};
+
+const MAX_PROMPT_BYTES: usize = 64 << 10;
+
+/// The options of a transcription.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TranscribeOptions {
+    /// The spoken language, as an English name or a code such as `fr`. Default: detected.
+    pub language: Option<String>,
+    /// Names, terms or the topic, to help the model spell them. Up to 64 KiB.
+    pub prompt: Option<String>,
+    /// The most tokens for each segment. Reaching it ends the task `Truncated`. Default 512.
+    pub max_tokens: Option<usize>,
+}
+
+impl TranscribeOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { max_tokens: usize }
+
+    /// Sets [`language`](field@Self::language).
+    #[must_use]
+    pub fn language(self, language: impl Into<String>) -> Self {
+        Self { language: Some(language.into()), ..self }
+    }
+
+    /// Sets [`prompt`](field@Self::prompt).
+    #[must_use]
+    pub fn prompt(self, prompt: impl Into<String>) -> Self {
+        Self { prompt: Some(prompt.into()), ..self }
+    }
+
+    /// Checks what can be checked without a model, as every request does.
+    pub fn validate(&self) -> Result<()> {
+        if self.max_tokens == Some(0) {
+            return Err(Error::invalid("max_tokens", "it must be at least 1"));
+        }
+        at_most("prompt", self.prompt.as_ref().map_or(0, String::len), MAX_PROMPT_BYTES, "bytes")
+    }
+}
+
+/// The words of one stretch of audio.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Segment {
+    /// Where the stretch begins.
+    pub start: Duration,
+    /// Where it ends.
+    pub end: Duration,
+    /// What was said. It is never empty.
+    pub text: String,
+}
+
+/// A finished transcription.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Transcript {
+    /// Every segment's text, joined.
+    pub text: String,
+    /// The language of the first speech, as a lower-case English name.
+    pub language: Option<String>,
+    /// The stretches that had speech, in order.
+    pub segments: Vec<Segment>,
+    /// The length of the audio.
+    pub duration: Duration,
+}
+
+impl Transcript {
+    /// Whether the audio had no speech, in which case the text is empty.
+    pub fn no_speech(&self) -> bool {
+        self.segments.is_empty()
+    }
+
+    /// Appends a segment, with a space before it unless the script has none between sentences.
+    #[doc(hidden)]
+    pub fn push(&mut self, segment: Segment) {
+        let is_unspaced = |last| matches!(last, '\u{3000}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{FF00}'..='\u{FF65}');
+        if self.text.chars().next_back().is_some_and(|last| !is_unspaced(last)) {
+            self.text.push(' ');
+        }
+        self.text.push_str(&segment.text);
+        self.segments.push(segment);
+    }
+}

@@ -1,0 +1,104 @@
+//! A multimodal projector: the encoders and decoders beside a model.
+
+use std::path::Path;
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+use lariat_core::{Error, Result};
+use llama_cpp_sys_4 as sys;
+
+use super::checkpoints::{Checkpoints, on_eval};
+use super::model::{OnProgress, c_path, report_progress};
+use super::{Context, Model, Watch, log};
+
+#[derive(Debug, Clone, Copy)]
+pub struct ProjectorSettings {
+    pub use_gpu: bool,
+    pub threads: usize,
+    /// Whether its graphs can be interrupted.
+    pub checkpoints: bool,
+}
+
+/// Owns an `mtmd_context`.
+pub struct Projector {
+    raw: NonNull<sys::mtmd_context>,
+    // An `Rc`, because moving a `Box` would invalidate the pointer that mtmd holds.
+    checkpoints: Rc<Checkpoints>,
+    on_gpu: bool,
+    _model: Rc<Model>,
+}
+
+impl Projector {
+    pub fn load(
+        path: &Path,
+        model: &Rc<Model>,
+        settings: ProjectorSettings,
+        on_progress: OnProgress,
+    ) -> Result<Self> {
+        let path = c_path(path)?;
+        let checkpoints = Rc::new(Checkpoints::new(settings.use_gpu));
+        // SAFETY: it takes no arguments.
+        let mut params = unsafe { sys::mtmd_context_params_default() };
+        // The defaults are a GPU and 4 threads, wherever the model itself runs.
+        params.use_gpu = settings.use_gpu;
+        params.n_threads = settings.threads as i32;
+        params.print_timings = false;
+        params.cb_eval = settings.checkpoints.then_some(on_eval);
+        params.cb_eval_user_data = Rc::as_ptr(&checkpoints).cast_mut().cast();
+        params.progress_callback = Some(report_progress);
+        params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
+        let on_gpu = params.use_gpu;
+
+        // SAFETY: the path and the progress callback outlive the call, which catches its own
+        // exceptions. The model and the checkpoints are kept until the projector is freed.
+        let (raw, cause) = log::explained(|| unsafe {
+            sys::mtmd_init_from_file(path.as_ptr(), model.raw(), params)
+        });
+        let raw = NonNull::new(raw)
+            .ok_or_else(|| Error::model(format!("the projector did not load: {cause}")))?;
+        Ok(Self { raw, checkpoints, on_gpu, _model: Rc::clone(model) })
+    }
+
+    pub(super) fn raw(&self) -> *mut sys::mtmd_context {
+        self.raw.as_ptr()
+    }
+
+    /// Whether mtmd was allowed a GPU.
+    pub fn on_gpu(&self) -> bool {
+        self.on_gpu
+    }
+
+    /// The sample rate that its audio encoder takes, if it has one.
+    pub fn input_rate(&self) -> Option<u32> {
+        // SAFETY: the projector is live.
+        unsafe { sys::mtmd_get_audio_sample_rate(self.raw()) }.try_into().ok()
+    }
+
+    /// Runs a native call that computes with the projector, the model or both. It fails if it
+    /// was cancelled or returns a negative status.
+    pub(super) fn compute(
+        &self,
+        context: &mut Context,
+        watch: &Watch,
+        call: impl FnOnce(*mut sys::llama_context) -> i32,
+    ) -> Result<i32> {
+        // The projector has threads of its own, which the model's would spin against.
+        context.rest();
+        let (cancel, alive) = (watch.cancel, watch.alive);
+        let should_abort = || {
+            alive();
+            cancel.is_cancelled()
+        };
+        let (status, cause) = self
+            .checkpoints
+            .watching(watch, || log::explained(|| context.abortable(&should_abort, call)))?;
+        if status < 0 { Err(Error::inference(cause)) } else { Ok(status) }
+    }
+}
+
+impl Drop for Projector {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner.
+        unsafe { sys::mtmd_free(self.raw()) }
+    }
+}

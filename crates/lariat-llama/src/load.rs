@@ -1,0 +1,228 @@
+//! Loads a GGUF model, and decides from its files what it is for.
+
+use std::cell::Cell;
+use std::path::Path;
+use std::rc::Rc;
+
+use lariat_core::{
+    Backend, Device, Error, Feature, LoadSpec, ModelInfo, Monitor, Progress, Result, Runtime, Stage,
+};
+
+use crate::Header;
+use crate::backend::{LlamaBackend, Specialist};
+use crate::ffi::{
+    self, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
+};
+use crate::speech::{OneAtATime, Recognizer, Speaker, qwen};
+use crate::text::{Prompter, TextStepper, Writer};
+use crate::tokenizer::Tokenizer;
+
+const DEFAULT_TEXT_CONTEXT: usize = 8192;
+/// Holds the longest passage of speech or window of audio, with room to spare.
+const DEFAULT_SPEECH_CONTEXT: usize = 2048;
+const DEFAULT_PARALLEL: usize = 4;
+/// llama.cpp's own micro-batch size, at which prefill is fastest.
+const BATCH_TOKENS: usize = 512;
+
+/// Loads the model that `spec` names.
+pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+    load_with(spec, monitor, true)
+}
+
+/// Loads a model whose projector cannot be interrupted, to measure what checkpoints change.
+pub fn load_without_checkpoints(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+    load_with(spec, monitor, false)
+}
+
+struct Loading<'a> {
+    spec: &'a LoadSpec,
+    monitor: Monitor<'a>,
+    checkpoints: bool,
+    header: Header,
+    model: Rc<Model>,
+    tokenizer: Rc<Tokenizer>,
+    info: ModelInfo,
+}
+
+fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box<dyn Backend>> {
+    let header = Header::read_shards(&spec.weights)?;
+    if header.architecture() == "clip" {
+        return Err(Error::model(
+            "this file is a projector, not a model; pass it as the projector",
+        ));
+    }
+    let projector = spec.projector.as_deref().map(read_projector).transpose()?;
+    let device = choose_device(spec.device)?;
+    let model = with_progress(monitor, "", |report| {
+        Model::load(&spec.weights, device == Device::Gpu, report)
+    })?;
+    let model = Rc::new(model);
+    let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
+    let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);
+
+    let mut info = ModelInfo::default();
+    let file_name = spec.weights[0].file_stem().unwrap_or_default().to_string_lossy();
+    info.name = header.text("general.name").unwrap_or(&file_name).to_owned();
+    info.architecture = header.architecture().to_owned();
+    info.runtime = Runtime::LlamaCpp;
+    info.device = device;
+    info.vocabulary = tokenizer.vocab.tokens().len();
+    // Threads spin at barriers, so one more than there are free cores is many times slower.
+    info.threads = spec.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
+    info.capabilities.set(Feature::Tokenize, None);
+
+    let mut loading = Loading { spec, monitor, checkpoints, header, model, tokenizer, info };
+    let specialist = loading.specialist(projector)?;
+    monitor.cancel.check()?;
+    Ok(Box::new(LlamaBackend { info: loading.info, tokenizer: loading.tokenizer, specialist }))
+}
+
+impl Loading<'_> {
+    fn specialist(
+        &mut self,
+        projector: Option<(&Path, Header)>,
+    ) -> Result<Option<Box<dyn Specialist>>> {
+        let (speaks, listens) =
+            (qwen::is_speaker(&self.header), qwen::is_recognizer(&self.tokenizer));
+        let reads_both_ways =
+            self.header.architecture_key("attention.causal") == Some(&false.into());
+        let writes = self.model.is_decoder_only() && !reads_both_ways;
+        let kind = match (speaks, listens, writes) {
+            (true, ..) => "a text-to-speech model",
+            (_, true, _) => "a speech recogniser",
+            (.., true) => "a text model",
+            _ => "not a model that generates text",
+        };
+        for feature in [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe] {
+            self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
+        }
+
+        let feature = if speaks { Feature::Speak } else { Feature::Transcribe };
+        match projector {
+            Some((path, header)) if speaks || listens => {
+                qwen::check_projector(&header, feature)?;
+                self.info.capabilities.set(feature, None);
+                return self.speech(path, speaks).map(Some);
+            }
+            None if speaks || listens => {
+                self.info
+                    .capabilities
+                    .set(feature, Some("the model needs its projector, the mmproj file"));
+                return Ok(None);
+            }
+            Some((path, _)) => tracing::warn!(
+                "{} is left unloaded: only speech projectors are run",
+                path.display()
+            ),
+            None => {}
+        }
+        writes.then(|| self.writer()).transpose()
+    }
+
+    fn writer(&mut self) -> Result<Box<dyn Specialist>> {
+        let context = self.context(
+            DEFAULT_TEXT_CONTEXT,
+            self.spec.parallel.unwrap_or(DEFAULT_PARALLEL),
+            false,
+        )?;
+        let prompter = Prompter::new(&self.model, &self.header, &self.tokenizer, self.info.context);
+        prompter.describe(&mut self.info.capabilities);
+        let stepper =
+            TextStepper::new(context, self.model.is_recurrent(), self.info.device == Device::Cpu);
+        Ok(Box::new(Writer { prompter, stepper }))
+    }
+
+    fn speech(&mut self, projector: &Path, speaks: bool) -> Result<Box<dyn Specialist>> {
+        if self.spec.parallel.is_some_and(|parallel| parallel > 1) {
+            return Err(Error::unsupported(
+                "parallel",
+                "a speech model runs one request at a time",
+            ));
+        }
+        let settings = ProjectorSettings {
+            use_gpu: self.info.device == Device::Gpu,
+            threads: self.info.threads,
+            checkpoints: self.checkpoints,
+        };
+        let projector = with_progress(self.monitor, "the projector", |report| {
+            Projector::load(projector, &self.model, settings, report)
+        })?;
+        self.info.projector_device =
+            Some(if projector.on_gpu() { Device::Gpu } else { Device::Cpu });
+        let context = self.context(DEFAULT_SPEECH_CONTEXT, 1, speaks)?;
+        Ok(if speaks {
+            let synthesizer = Synthesizer::new(context, projector)?;
+            Box::new(OneAtATime::new(Speaker::new(
+                synthesizer,
+                &self.tokenizer,
+                &self.header,
+                self.monitor.cancel,
+            )?))
+        } else {
+            Box::new(OneAtATime::new(Recognizer::new(
+                &self.model,
+                context,
+                projector,
+                &self.tokenizer,
+            )?))
+        })
+    }
+
+    fn context(
+        &mut self,
+        default_cells: usize,
+        sequences: usize,
+        hidden_states: bool,
+    ) -> Result<Context> {
+        let trained = self.model.trained_context();
+        let cells = self.spec.context.unwrap_or(trained.min(default_cells));
+        if cells > trained {
+            tracing::info!(
+                "the model was trained on {trained} tokens, so longer prompts may get poor replies"
+            );
+        }
+        (self.info.context, self.info.parallel) = (cells, sequences);
+        let threads = self.info.threads;
+        Context::new(
+            &self.model,
+            ContextSettings { cells, sequences, batch: BATCH_TOKENS, threads, hidden_states },
+        )
+    }
+}
+
+fn read_projector(path: &Path) -> Result<(&Path, Header)> {
+    let header = Header::read(path)?;
+    if header.architecture() != "clip" {
+        return Err(Error::invalid(
+            "projector",
+            format!("{} is a model, not a projector", path.display()),
+        ));
+    }
+    Ok((path, header))
+}
+
+fn choose_device(wanted: Device) -> Result<Device> {
+    match wanted {
+        Device::Cpu => Ok(Device::Cpu),
+        _ if !ffi::gpus().is_empty() => Ok(Device::Gpu),
+        Device::Auto => Ok(Device::Cpu),
+        _ => Err(Error::unsupported("device gpu", "this build finds no GPU")),
+    }
+}
+
+/// Runs a native load, with the callback through which it reports and is cancelled.
+fn with_progress<T>(
+    monitor: Monitor,
+    item: &str,
+    load: impl FnOnce(&dyn Fn(f32) -> bool) -> Result<T>,
+) -> Result<T> {
+    let reported = Cell::new(None);
+    let loaded = load(&|share| {
+        let percent = (share * 100.0) as u64;
+        if reported.replace(Some(percent)) != Some(percent) {
+            (monitor.report)(Progress::new(Stage::Load, item, percent, Some(100)));
+        }
+        !monitor.cancel.is_cancelled()
+    });
+    monitor.cancel.check().and(loaded)
+}

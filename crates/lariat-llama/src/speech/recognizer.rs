@@ -1,0 +1,279 @@
+//! Speech to text, one window of audio after another.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use lariat_core::{
+    CancelToken, Error, Event, Job, Output, Progress, Result, Sampling, Segment, Stage, TextStream,
+    Transcript,
+};
+use lariat_media::{AudioReader, Window, Windower};
+use serde_json::json;
+
+use super::one_at_a_time::{Link, Machine, Step};
+use super::qwen;
+use crate::backend::wrong_job;
+use crate::ffi::{
+    Batch, Bitmap, Candidates, Chunk, Chunks, Context, Model, Projector, Sampler, Template, Token,
+    TokenKind, Watch,
+};
+use crate::literal::MEDIA_MARK;
+use crate::tokenizer::Tokenizer;
+
+/// Several times what 30 s of fast speech takes.
+const DEFAULT_MAX_TOKENS: usize = 512;
+
+pub struct Recognizer {
+    context: Context,
+    projector: Projector,
+    template: Template,
+    tokenizer: Rc<Tokenizer>,
+    sample_rate: u32,
+    candidates: Candidates,
+}
+
+pub struct Recording {
+    /// Gone once it has been read to its end.
+    reader: Option<AudioReader>,
+    total: Option<Duration>,
+    windower: Windower,
+    /// The prompt on each side of the audio.
+    before: Vec<Token>,
+    after: Vec<Token>,
+    /// The start of the reply, if the prompt ends with one.
+    opening: String,
+    max_tokens: usize,
+    run: Option<Run>,
+    transcript: Transcript,
+}
+
+/// The window that the model is in.
+struct Run {
+    start: Duration,
+    position: usize,
+    /// The tokens to read before the next is chosen.
+    unread: Vec<Token>,
+    sampler: Sampler,
+    stream: TextStream,
+    reply: String,
+    tokens_left: usize,
+    /// What `tokens_left` counts down to.
+    limit: &'static str,
+}
+
+impl Recognizer {
+    pub fn new(
+        model: &Model,
+        context: Context,
+        projector: Projector,
+        tokenizer: &Rc<Tokenizer>,
+    ) -> Result<Self> {
+        Ok(Self {
+            template: Template::new(model).map_err(broken_template)?,
+            sample_rate: projector
+                .input_rate()
+                .ok_or_else(|| Error::model("the projector has no audio encoder"))?,
+            context,
+            projector,
+            tokenizer: Rc::clone(tokenizer),
+            candidates: Candidates::default(),
+        })
+    }
+
+    fn time_of(&self, sample: usize) -> Duration {
+        Duration::from_secs(sample as u64) / self.sample_rate
+    }
+
+    /// Puts a window's audio into the cache, after the instruction.
+    fn listen(&mut self, mut window: Window, recording: &Recording, link: &Link) -> Result<Run> {
+        let shortest = (qwen::SHORTEST_WINDOW * self.sample_rate).as_secs() as usize;
+        window.samples.resize(window.samples.len().max(shortest), 0.0);
+        let chunks = Chunks::new(&self.projector, &Bitmap::audio(&window.samples)?)?;
+        let cells = self.context.settings().cells;
+        let needed = recording.before.len()
+            + chunks.iter().map(|chunk| chunk.cells()).sum::<usize>()
+            + recording.after.len();
+        if needed >= cells {
+            return Err(Error::context_exceeded(needed, cells));
+        }
+
+        self.context.truncate(0, 0);
+        let watch = Watch { cancel: link.cancel, alive: link.alive, on_node: &|_| true };
+        let (mut position, mut unread) = (0, recording.before.clone());
+        for chunk in chunks.iter() {
+            match chunk {
+                Chunk::Tokens(tokens) => unread.extend(tokens),
+                Chunk::Media(media) => {
+                    self.read(&mut position, &mut unread, link)?;
+                    position = media.feed(&self.projector, &mut self.context, position, &watch)?;
+                }
+            }
+        }
+        unread.extend(&recording.after);
+        Ok(Run {
+            start: self.time_of(window.start),
+            position,
+            unread,
+            sampler: Sampler::new(&self.tokenizer.vocab, &Sampling::greedy(), cells)?,
+            stream: TextStream::default(),
+            reply: recording.opening.clone(),
+            tokens_left: recording.max_tokens.min(cells - needed),
+            limit: if recording.max_tokens <= cells - needed {
+                "max_tokens"
+            } else {
+                "the end of the context"
+            },
+        })
+    }
+
+    /// Moves tokens into the cache, and returns the index of the last one's logits.
+    fn read(
+        &mut self,
+        position: &mut usize,
+        unread: &mut Vec<Token>,
+        link: &Link,
+    ) -> Result<usize> {
+        let (cancel, alive, mut last) = (link.cancel, link.alive, None);
+        for slice in std::mem::take(unread).chunks(self.context.settings().batch) {
+            let mut batch = Batch::default();
+            last = batch.push(0, *position, slice, true);
+            self.context.decode(batch, &|| {
+                alive();
+                cancel.is_cancelled()
+            })?;
+            cancel.check()?;
+            *position += slice.len();
+        }
+        Ok(last.unwrap_or_default())
+    }
+
+    /// Chooses the next token. True if it ends the reply.
+    fn write(&mut self, run: &mut Run, link: &Link) -> Result<bool> {
+        let index = self.read(&mut run.position, &mut run.unread, link)?;
+        self.candidates.fill(self.context.logits(index)?)?;
+        let token = run.sampler.sample(&mut self.candidates)?;
+        let vocab = &self.tokenizer.vocab;
+        let piece = vocab.piece(token);
+        if !vocab.is_end(token)
+            && (vocab.kind(token) != TokenKind::Control || qwen::is_text_tag(&piece))
+        {
+            run.reply += &run.stream.push(&piece);
+        }
+        run.unread.push(token);
+        run.tokens_left -= 1;
+        Ok(vocab.is_end(token))
+    }
+}
+
+impl Recording {
+    /// Reads a little more audio, and returns a window if that completes one.
+    fn next_window(&mut self) -> Result<Option<Window>> {
+        if let Some(reader) = &mut self.reader {
+            match reader.read()? {
+                Some(samples) => self.windower.push(&samples),
+                None => {
+                    self.reader = None;
+                    self.windower.finish();
+                }
+            }
+        }
+        Ok(self.windower.next_window())
+    }
+
+    /// Adds a window's words to the transcript, and returns them unless there are none.
+    fn record(&mut self, run: &Run) -> Option<Segment> {
+        let (language, words) = qwen::parse_reply(&run.reply);
+        if words.is_empty() {
+            return None;
+        }
+        let mut segment = Segment::default();
+        (segment.start, segment.end, segment.text) =
+            (run.start, self.transcript.duration, words.to_owned());
+        self.transcript.language = self.transcript.language.take().or(language);
+        self.transcript.push(segment.clone());
+        Some(segment)
+    }
+}
+
+impl Machine for Recognizer {
+    type Request = Recording;
+
+    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Recording> {
+        let Job::Transcribe { audio, options } = job else { return Err(wrong_job()) };
+        let opening =
+            options.language.as_deref().map(qwen::reply_opening).transpose()?.unwrap_or_default();
+        let content = self.tokenizer.controls.escape(&qwen::instruction(options.prompt.as_deref()))
+            + MEDIA_MARK;
+        let rendered =
+            self.template.render(&json!([{ "role": "user", "content": content }]), false);
+        let prompt = rendered.map_err(broken_template)?.prompt + &opening;
+        let (before, after) = prompt
+            .split_once(MEDIA_MARK)
+            .ok_or_else(|| broken_template("it drops the audio".into()))?;
+        let reader = AudioReader::open(audio.clone(), self.sample_rate)?;
+        Ok(Recording {
+            total: reader.duration(),
+            reader: Some(reader),
+            windower: Windower::new(self.sample_rate, qwen::LONGEST_WINDOW),
+            before: self.tokenizer.encode_prompt(before, self.context.settings().cells, cancel)?,
+            after: self.tokenizer.encode_escaped(after, cancel)?,
+            opening,
+            max_tokens: options.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+            run: None,
+            transcript: Transcript::default(),
+        })
+    }
+
+    fn step(&mut self, recording: &mut Recording, link: &Link) -> Result<Step> {
+        if let Some(mut run) = recording.run.take() {
+            let ended = self.write(&mut run, link)?;
+            if !ended && run.tokens_left > 0 {
+                recording.run = Some(run);
+                return Ok(Step::Holding);
+            }
+            let segment = recording.record(&run);
+            if !ended {
+                let reason =
+                    format!("the segment that starts at {:.1?} reached {}", run.start, run.limit);
+                return Err(Error::truncated(
+                    reason,
+                    std::mem::take(&mut recording.transcript.text),
+                ));
+            }
+            segment.map(Event::Segment).into_iter().for_each(link.emit);
+            return Ok(Step::Between);
+        }
+
+        let Some(window) = recording.next_window()? else {
+            let is_done = recording.reader.is_none();
+            return Ok(if is_done {
+                Step::Done(Output::Transcript(std::mem::take(&mut recording.transcript)))
+            } else {
+                Step::Between
+            });
+        };
+        let millis = |time: Duration| time.as_millis() as u64;
+        let progress = Progress::new(
+            Stage::Transcribe,
+            "",
+            millis(recording.transcript.duration),
+            recording.total.map(millis),
+        );
+        (link.emit)(Event::Progress(progress));
+        recording.transcript.duration = self.time_of(window.start + window.samples.len());
+        // Given silence, a recogniser tends to make words up.
+        if window.silent {
+            return Ok(Step::Between);
+        }
+        recording.run = Some(self.listen(window, recording, link)?);
+        Ok(Step::Holding)
+    }
+
+    fn rest(&self) {
+        self.context.rest();
+    }
+}
+
+fn broken_template(cause: String) -> Error {
+    Error::model(format!("the recogniser's chat template is broken: {cause}"))
+}
