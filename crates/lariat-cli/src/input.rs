@@ -1,6 +1,7 @@
 //! Reads the text that users pipe in.
 
 use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -23,6 +24,14 @@ pub fn read_exactly(source: impl Read, name: &str) -> Result<String> {
     }
     String::from_utf8(bytes)
         .map_err(|error| unreadable(&format!("is not UTF-8 text ({error}); save it as UTF-8")))
+}
+
+/// A text file, without what an editor adds.
+pub fn read_file(path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    let file = std::fs::File::open(path)
+        .map_err(|error| Failure::Usage(format!("{name} cannot be read: {error}")))?;
+    read_exactly(file, &name).map(|text| tidy(&text))
 }
 
 /// Text without what an editor adds: a byte-order mark, carriage returns and final newlines.

@@ -8,7 +8,9 @@ mod interrupt;
 mod model_args;
 mod output;
 mod progress;
+mod reply_display;
 mod sampling_args;
+mod text_args;
 mod validate;
 
 use std::process::ExitCode;

@@ -30,6 +30,9 @@ pub struct ModelArgs {
     /// Tokens of context [default: the model's own, up to 8192]
     #[arg(long, value_name = "TOKENS")]
     context: Option<usize>,
+    /// See each image in about this many tokens; fewer are faster [default: the model's own]
+    #[arg(long, value_name = "TOKENS")]
+    image_tokens: Option<usize>,
     /// Where the model runs
     #[arg(long, default_value = "auto")]
     device: DeviceArg,
@@ -70,6 +73,7 @@ impl ModelArgs {
         config.quantization = self.quantization;
         config.threads = self.threads;
         config.context = self.context;
+        config.image_tokens = self.image_tokens;
         config.device(match self.device {
             DeviceArg::Auto => Device::Auto,
             DeviceArg::Cpu => Device::Cpu,

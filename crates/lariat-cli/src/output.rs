@@ -35,6 +35,11 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
 }
 
+/// Like [`note`], with no line break.
+pub fn note_inline(text: &str) {
+    let _ = write!(io::stderr(), "{}", printable(text));
+}
+
 fn printable(text: &str) -> String {
     text.chars()
         .filter(|&character| !character.is_control() || matches!(character, '\n' | '\t'))

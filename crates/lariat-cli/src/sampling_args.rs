@@ -1,13 +1,7 @@
-//! The options that shape generation.
+//! The options that choose each token.
 
 use clap::Args;
-use lariat::{Sampling, TextOptions};
-
-use crate::failure::Result;
-use crate::model_args::ModelArgs;
-
-/// What the starter's authors recommend. A model this small rambles at the usual default.
-const STARTER_TEMPERATURE: f32 = 0.2;
+use lariat::Sampling;
 
 #[derive(Args)]
 #[command(next_help_heading = "Sampling options")]
@@ -50,34 +44,5 @@ impl SamplingArgs {
         sampling.presence_penalty = self.presence_penalty;
         sampling.seed = self.seed;
         sampling
-    }
-}
-
-#[derive(Args)]
-pub struct TextArgs {
-    /// Instructions for the model
-    #[arg(long, value_name = "TEXT")]
-    pub system: Option<String>,
-    /// The most tokens in a reply
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<usize>,
-    /// End the reply at this text; may be repeated
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    stop: Vec<String>,
-    #[command(flatten)]
-    sampling: SamplingArgs,
-}
-
-impl TextArgs {
-    /// The options, checked before any download.
-    pub fn options(&self, model: &ModelArgs) -> Result<TextOptions> {
-        let mut options = TextOptions::new().sampling(self.sampling.sampling());
-        if model.model.is_none() {
-            options.sampling.temperature.get_or_insert(STARTER_TEMPERATURE);
-        }
-        options.max_tokens = self.max_tokens;
-        options.stop.clone_from(&self.stop);
-        options.validate()?;
-        Ok(options)
     }
 }

@@ -36,6 +36,8 @@ pub enum Feature {
     Template,
     /// The same text for the same seed, whatever else is cached or running.
     Reproducible,
+    /// Speculative decoding.
+    Speculation,
     /// LoRA adapters.
     Adapters,
     /// Saving a chat's KV cache with its history.
@@ -65,6 +67,7 @@ impl fmt::Display for Feature {
             Self::Logprobs => "logprobs",
             Self::Template => "a template override",
             Self::Reproducible => "reproducible mode",
+            Self::Speculation => "speculation",
             Self::Adapters => "a LoRA adapter",
             Self::SavedCache => "saving the KV cache",
             Self::ImageInput => "image input",

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::job::{at_most, json_size};
-use crate::{Feature, Result};
+use crate::{Error, Feature, Result};
 
 pub(crate) const MAX_FORMAT_BYTES: usize = 1 << 20;
 
@@ -38,6 +38,13 @@ impl Format {
             Self::JsonSchema(schema) => json_size("format", schema)?,
             Self::Regex(source) | Self::Gbnf(source) => source.len(),
         };
-        at_most("format", bytes, MAX_FORMAT_BYTES, "bytes")
+        at_most("format", bytes, MAX_FORMAT_BYTES, "bytes")?;
+        match self {
+            Self::JsonSchema(schema) => crate::schema::check("format", schema),
+            Self::Gbnf(source) if source.trim().is_empty() => {
+                Err(Error::invalid("format", "the grammar is empty"))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -33,18 +33,51 @@ pub struct LoadSpec {
     pub parallel: Option<usize>,
     pub image_tokens: Option<usize>,
     pub device: Device,
+    /// Set by the supervisor, so that a restarted worker has the adapters of the last.
+    pub adapters: Vec<Adapter>,
 }
 
 /// Work for a loaded model. Each variant is described at the `Engine` method of the same name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Job {
-    Chat { messages: Vec<Message>, options: TextOptions, adapters: Vec<Adapter> },
-    Complete { prompt: String, options: TextOptions, adapters: Vec<Adapter> },
-    Tokenize { text: String },
-    Detokenize { tokens: Vec<u32> },
-    Speak { text: String, options: SpeechOptions, streamed: bool },
-    Transcribe { audio: AudioSource, options: TranscribeOptions },
+    Chat {
+        messages: Vec<Message>,
+        options: TextOptions,
+    },
+    Complete {
+        prompt: String,
+        options: TextOptions,
+    },
+    /// The sources are local paths by now.
+    SetAdapters {
+        adapters: Vec<Adapter>,
+    },
+    /// Appends what is cached of this chat to the file.
+    SaveCache {
+        messages: Vec<Message>,
+        options: TextOptions,
+        file: PathBuf,
+    },
+    RestoreCache {
+        file: PathBuf,
+        offset: u64,
+    },
+    Tokenize {
+        text: String,
+    },
+    Detokenize {
+        tokens: Vec<u32>,
+    },
+    Speak {
+        text: String,
+        options: SpeechOptions,
+        streamed: bool,
+    },
+    Transcribe {
+        audio: AudioSource,
+        options: TranscribeOptions,
+    },
 }
 
 /// What work ends with.
@@ -53,6 +86,12 @@ pub enum Job {
 pub enum Output {
     Done,
     Reply(Box<Reply>),
+    /// A reply, and for each of its calls what is wrong with it. At least one has a fault.
+    FaultyCalls(Box<Reply>, Vec<Option<String>>),
+    /// The adapters that are now in use.
+    Adapters(Vec<Adapter>),
+    /// How many tokens of KV cache were saved or restored.
+    Cached(usize),
     Tokens(Vec<u32>),
     Text(String),
     Speech(Speech),
@@ -63,7 +102,7 @@ impl Job {
     /// The features that the model must have.
     pub fn features(&self) -> Vec<Feature> {
         match self {
-            Self::Chat { messages, options, .. } => {
+            Self::Chat { messages, options } => {
                 let media =
                     messages.iter().flat_map(|message| &message.content).filter_map(|part| {
                         match part {
@@ -80,6 +119,8 @@ impl Job {
                 [Feature::Completion].into_iter().chain(options.features()).collect()
             }
             Self::Tokenize { .. } | Self::Detokenize { .. } => vec![Feature::Tokenize],
+            Self::SetAdapters { .. } => vec![Feature::Adapters],
+            Self::SaveCache { .. } | Self::RestoreCache { .. } => vec![Feature::SavedCache],
             Self::Speak { .. } => vec![Feature::Speak],
             Self::Transcribe { .. } => vec![Feature::Transcribe],
         }
@@ -88,10 +129,12 @@ impl Job {
     /// Checks what can be checked without a model.
     pub fn validate(&self) -> Result<()> {
         match self {
-            Self::Chat { messages, options, .. } => {
+            Self::SetAdapters { adapters } => Adapter::validate_all(adapters),
+            Self::RestoreCache { .. } => Ok(()),
+            Self::Chat { messages, options } | Self::SaveCache { messages, options, .. } => {
                 conversation::validate(messages).and(options.validate())
             }
-            Self::Complete { prompt, options, .. } => {
+            Self::Complete { prompt, options } => {
                 if let Some(option) = options.chat_only() {
                     return Err(Error::invalid(
                         option,

@@ -19,6 +19,7 @@ mod progress;
 mod quantization;
 mod reply;
 mod sampling;
+pub mod schema;
 mod setters;
 mod speech;
 mod text_options;

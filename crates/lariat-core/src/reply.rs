@@ -16,7 +16,7 @@ pub struct Reply {
     pub reasoning: String,
     /// The calls to run, each valid under its tool's schema. A reply that was cut has none.
     pub tool_calls: Vec<ToolCall>,
-    /// One for each token generated, if they were asked for.
+    /// One for each token but the one that ends the reply, if they were asked for.
     pub logprobs: Vec<Logprob>,
     /// Why it ended.
     pub finish_reason: FinishReason,
@@ -64,6 +64,8 @@ pub struct Usage {
     pub cached_tokens: usize,
     /// Tokens generated.
     pub completion_tokens: usize,
+    /// Generated tokens that needed no pass of their own, since they were forced or guessed.
+    pub shortcut_tokens: usize,
 }
 
 /// Wall-clock times for one request, measured in the worker.

@@ -32,6 +32,9 @@ pub struct TextOptions {
     /// Makes the same seed, or none, give the same text whatever else is cached or running.
     /// The request reuses no cache and shares no pass, so it is slower.
     pub reproducible: bool,
+    /// Whether to guess ahead from text that repeats, and check the guesses in one pass. It
+    /// changes the speed, and not the distribution of replies. Default: where it pays.
+    pub speculation: Option<bool>,
     /// Chat only: what the model may call. Up to 512 tools, of 1 MiB in all.
     pub tools: Vec<Tool>,
     /// Chat only: whether it must call one.
@@ -55,17 +58,18 @@ impl TextOptions {
     }
 
     setters! {
-        sampling: Sampling,
-        max_tokens: usize,
-        trim: bool,
-        format: Format,
-        logprobs: usize,
-        reproducible: bool,
-        tool_choice: ToolChoice,
-        parallel_tool_calls: bool,
-        reasoning: bool,
-        reasoning_budget: usize,
-    }
+            sampling: Sampling,
+            max_tokens: usize,
+            trim: bool,
+            format: Format,
+            logprobs: usize,
+            reproducible: bool,
+    speculation: bool,
+    tool_choice: ToolChoice,
+            parallel_tool_calls: bool,
+            reasoning: bool,
+            reasoning_budget: usize,
+        }
 
     /// Adds a tool.
     #[must_use]
@@ -109,6 +113,12 @@ impl TextOptions {
                 format!("each string must have 1 to {MAX_STOP_BYTES} bytes"),
             ));
         }
+        if self.reproducible && self.speculation == Some(true) {
+            return Err(Error::invalid(
+                "speculation",
+                "it depends on timing, so it cannot be reproducible",
+            ));
+        }
         if self.template.as_ref().is_some_and(|source| source.trim().is_empty()) {
             return Err(Error::invalid("template", "it is empty"));
         }
@@ -148,6 +158,7 @@ impl TextOptions {
             (self.reasoning_budget.is_some(), Feature::ReasoningBudget),
             (self.logprobs.is_some(), Feature::Logprobs),
             (self.reproducible, Feature::Reproducible),
+            (self.speculation == Some(true), Feature::Speculation),
         ];
         let wanted = switches.into_iter().filter_map(|(is_on, feature)| is_on.then_some(feature));
         wanted.chain(self.format.as_ref().map(Format::feature))

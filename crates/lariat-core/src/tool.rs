@@ -123,9 +123,11 @@ pub(crate) fn validate(tools: &[Tool], choice: &ToolChoice) -> Result<()> {
         if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
             return refuse("parameters", "it must be the JSON Schema of an object");
         }
-        bytes += description.len() + json_size(&format!("tools[{index}].parameters"), parameters)?;
+        let field = format!("tools[{index}].parameters");
+        bytes += description.len() + json_size(&field, parameters)?;
+        at_most("tools", bytes, crate::format::MAX_FORMAT_BYTES, "bytes")?;
+        crate::schema::check(&field, parameters)?;
     }
-    at_most("tools", bytes, crate::format::MAX_FORMAT_BYTES, "bytes")?;
     match choice {
         ToolChoice::Required if tools.is_empty() => {
             Err(Error::invalid("tool_choice", "there are no tools"))

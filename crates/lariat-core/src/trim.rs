@@ -5,11 +5,12 @@ use crate::{Error, Message, Result, Role};
 /// The most room that trimming frees for the reply, as a share of the context.
 const REPLY_SHARE: usize = 4;
 
-/// Renders the longest tail of whole turns that leaves room for a reply, with every system
-/// message. A turn starts at a user message, so a tool result always stays with its call.
+/// Renders the conversation if it leaves room for a reply, or else a tail of whole turns with
+/// every system message. A turn starts at a user message, so a tool result stays with its call.
 ///
-/// `render` returns a prompt and its token count, or `ContextExceeded`. The result is the prompt
-/// and the number of messages dropped.
+/// A cut spoils the cached prefix, so it goes a quarter further than it must: the next few turns
+/// then need none. `render` returns a prompt and its token count, or `ContextExceeded`. The result
+/// is the prompt and the number of messages dropped.
 pub fn fit_turns<P>(
     messages: &[Message],
     context: usize,
@@ -30,7 +31,7 @@ pub fn fit_turns<P>(
     let mut best = None;
     while low < high {
         match render_from(cuts[probe]) {
-            Ok((prompt, tokens, dropped)) if tokens <= budget => {
+            Ok((prompt, tokens, dropped)) if tokens <= budget - budget / 4 * probe.min(1) => {
                 (high, best) = (probe, Some((prompt, dropped)))
             }
             Ok(_) | Err(Error::ContextExceeded { .. }) => low = probe + 1,
@@ -59,10 +60,10 @@ mod tests {
     }
 
     #[test]
-    fn keeps_the_system_message_and_as_many_turns_as_fit() {
+    fn keeps_the_system_message_and_leaves_room_for_more_turns() {
         assert_eq!(fit(3, 81), Ok(("S0a1a2a?".into(), 0)));
         assert_eq!(fit(3, 80), Ok(("S1a2a?".into(), 2)));
-        assert_eq!(fit(9, 41), Ok(("S8a?".into(), 16)));
+        assert_eq!(fit(9, 60), Ok(("S8a?".into(), 16)));
         assert_eq!(fit(9, 21), Ok(("S?".into(), 18)));
     }
 

@@ -65,6 +65,11 @@ impl Parrot {
         }
     }
 
+    /// Like [`saying`](Self::saying), with a template that has tools and thinking.
+    pub fn agent<P: AsRef<[u8]>>(pieces: impl IntoIterator<Item = P>) -> Self {
+        Self { template: include_str!("agent.jinja").into(), ..Self::saying(pieces) }
+    }
+
     /// A model that says "la di " until the context is full.
     pub fn endless() -> Self {
         Self { endless: true, ..Self::saying(["la ", "di "]) }

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use lariat_core::{Backend, CancelToken, Error, Host, Job, ModelInfo, Output, RequestId, Result};
+use lariat_core::{
+    Adapter, Backend, CancelToken, Error, Host, Job, ModelInfo, Output, RequestId, Result,
+};
 
 use crate::tokenizer::Tokenizer;
 
@@ -12,6 +14,10 @@ pub trait Specialist {
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host);
     fn remove(&mut self, id: RequestId);
     fn rest(&mut self);
+
+    fn set_adapters(&mut self, _adapters: &[Adapter], _cancel: &CancelToken) -> Result<()> {
+        Err(wrong_job())
+    }
 }
 
 /// For a job outside the capabilities, which the worker checks first.
@@ -36,6 +42,10 @@ impl Backend for LlamaBackend {
             Job::Tokenize { text } => {
                 let tokens = self.tokenizer.encode(text).into_iter().map(|token| token as u32);
                 Ok(Some(Output::Tokens(tokens.collect())))
+            }
+            Job::SetAdapters { adapters } => {
+                self.specialist.as_mut().ok_or_else(wrong_job)?.set_adapters(adapters, cancel)?;
+                Ok(Some(Output::Adapters(adapters.clone())))
             }
             Job::Detokenize { tokens } => Ok(Some(Output::Text(self.tokenizer.decode(tokens)?))),
             _ => self

@@ -1,11 +1,13 @@
 //! The llama.cpp backend, for GGUF files.
 
 mod backend;
+mod chat;
 mod cpu;
 mod ffi;
 mod gguf;
 mod literal;
 mod load;
+mod reply;
 mod speech;
 mod text;
 mod tokenizer;

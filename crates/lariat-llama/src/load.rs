@@ -127,9 +127,13 @@ impl Loading<'_> {
         )?;
         let prompter = Prompter::new(&self.model, &self.header, &self.tokenizer, self.info.context);
         prompter.describe(&mut self.info.capabilities);
-        let stepper =
-            TextStepper::new(context, self.model.is_recurrent(), self.info.device == Device::Cpu);
-        Ok(Box::new(Writer { prompter, stepper }))
+        let stepper = TextStepper::new(
+            context,
+            self.model.is_recurrent(),
+            self.info.device == Device::Cpu,
+            self.spec.threads.is_none(),
+        );
+        Ok(Box::new(Writer::new(&self.model, self.spec, prompter, stepper)))
     }
 
     fn speech(&mut self, projector: &Path, speaks: bool) -> Result<Box<dyn Specialist>> {

@@ -45,7 +45,7 @@ fn endless(engine: &Engine, tokens: usize) -> Result<TextOptions> {
     let sampling = ends
         .into_iter()
         .fold(Sampling::new().seed(1), |sampling, end| sampling.bias(end, f32::NEG_INFINITY));
-    Ok(TextOptions::new().sampling(sampling).max_tokens(tokens))
+    Ok(TextOptions::new().sampling(sampling).max_tokens(tokens).speculation(false))
 }
 
 /// Tokens a second as a streaming caller sees them, from an empty cache and after a warm-up.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use lariat_core::{
-    Capabilities, Error, IntoMessages, Job, ModelConfig, ModelInfo, Monitor, Output, Reply, Result,
-    TextOptions,
+    AudioSource, Capabilities, Error, ImageSource, IntoMessages, Job, Message, ModelConfig,
+    ModelInfo, Monitor, Output, Part, Reply, Result, TextOptions,
 };
 
 use crate::status::Health;
@@ -72,24 +72,37 @@ impl Engine {
     }
 
     /// Like [`chat`](Self::chat), with options.
+    ///
+    /// With tools, the reply may list calls for the caller to run. One that breaks its tool's
+    /// schema fails the task. A [`ChatSession`](crate::ChatSession) runs them itself.
     pub fn chat_with(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<Reply> {
-        self.run(
-            Job::Chat {
-                messages: messages.into_messages(),
-                options: options.clone(),
-                adapters: Vec::new(),
+        self.chat_with_faults(messages.into_messages(), options.clone()).and_then(
+            |(reply, faults)| match faults.into_iter().flatten().next() {
+                Some(fault) => Err(Error::inference(fault)),
+                None => Ok(reply),
             },
-            into_reply,
         )
+    }
+
+    /// A reply and, if any of its calls breaks its tool's schema, the fault of each.
+    pub(crate) fn chat_with_faults(
+        &self,
+        mut messages: Vec<Message>,
+        options: TextOptions,
+    ) -> Task<(Reply, Vec<Option<String>>)> {
+        if let Err(error) = anchor_media(&mut messages) {
+            return Task::failed(error);
+        }
+        self.run(Job::Chat { messages, options }, |output| match output {
+            Output::FaultyCalls(reply, faults) => Some((*reply, faults)),
+            other => into_reply(other).map(|reply| (reply, Vec::new())),
+        })
     }
 
     /// Continues raw text. Spellings of control tokens in it are read as those tokens, so use
     /// [`chat`](Self::chat) for text that comes from users.
     pub fn complete(&self, prompt: impl Into<String>, options: &TextOptions) -> Task<Reply> {
-        self.run(
-            Job::Complete { prompt: prompt.into(), options: options.clone(), adapters: Vec::new() },
-            into_reply,
-        )
+        self.run(Job::Complete { prompt: prompt.into(), options: options.clone() }, into_reply)
     }
 
     /// The token ids of `text`. Spellings of control tokens are parsed, and no token is added.
@@ -170,6 +183,16 @@ impl Engine {
                 .ok_or_else(|| Error::inference("the worker sent the wrong kind of result"))
         })
     }
+}
+
+/// A worker process may have another working folder than the caller now has.
+pub(crate) fn anchor_media(messages: &mut [Message]) -> Result<()> {
+    for part in messages.iter_mut().flat_map(|message| &mut message.content) {
+        if let Part::Image(ImageSource::File(path)) | Part::Audio(AudioSource::File(path)) = part {
+            *path = fetch::absolute(path.clone())?;
+        }
+    }
+    Ok(())
 }
 
 fn into_reply(output: Output) -> Option<Reply> {

@@ -49,6 +49,7 @@ pub fn fetch_from(
         parallel: model.parallel,
         image_tokens: model.image_tokens,
         device: model.device,
+        adapters: Vec::new(),
     })
 }
 

@@ -12,14 +12,18 @@
 //! # Ok::<(), lariat::Error>(())
 //! ```
 
+mod adapters;
 mod backends;
+mod checked_calls;
 mod config;
 mod engine;
+mod extract;
 mod fetch;
 mod format;
 mod import;
 pub mod models;
 mod os;
+mod session;
 mod speech;
 mod status;
 mod supervisor;
@@ -43,6 +47,8 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use schemars;
+pub use session::{ChatSession, Restored};
 pub use status::Health;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};

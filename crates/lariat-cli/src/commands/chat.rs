@@ -3,19 +3,19 @@
 use std::io::{self, IsTerminal};
 
 use clap::Args;
-use lariat::{Engine, Error, Feature, Message, TextOptions};
+use lariat::{ChatSession, Engine, Error, Feature, Message, TextOptions};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
-use super::run::show_reply;
 use crate::driver::Driver;
 use crate::failure::{Failure, Result};
 use crate::interrupt::{self, OnInterrupt};
 use crate::model_args::{ModelArgs, STARTER};
 use crate::output::note;
-use crate::sampling_args::TextArgs;
+use crate::reply_display::show_reply;
+use crate::text_args::TextArgs;
 
-const HELP: &str = "Ctrl-C stops a reply. /clear starts over, and /exit or Ctrl-D leaves.";
+const HELP: &str = "Ctrl-C stops a reply. /save FILE and /load FILE keep a chat, /clear starts over, and /exit or Ctrl-D leaves.";
 
 #[derive(Args)]
 pub struct Chat {
@@ -27,17 +27,24 @@ pub struct Chat {
 
 impl Chat {
     pub fn run(self, json: bool) -> Result {
-        let options = self.text.options(&self.model)?.trim(true);
+        let options = self.text.options(&self.model)?;
         self.model.with_engine(STARTER, |engine| self.converse(engine, &options, json))
     }
 
     fn converse(&self, engine: &Engine, options: &TextOptions, json: bool) -> Result {
-        engine.capabilities().check(Feature::Chat)?;
+        engine.capabilities().check(if options.template.is_some() {
+            Feature::Template
+        } else {
+            Feature::Chat
+        })?;
+        self.text.apply_adapters(engine, self.model.driver())?;
         let interactive = io::stdin().is_terminal();
         let config = Config::builder().auto_add_history(true).build();
         let mut editor = DefaultEditor::with_config(config).map_err(io::Error::other)?;
         let opening: Vec<_> = self.text.system.iter().map(Message::system).collect();
-        let mut history = opening.clone();
+        let session = ChatSession::new(engine).options(options.clone());
+        session.set_history(opening.clone())?;
+        let driver = Driver { on_interrupt: OnInterrupt::CancelOnly, ..self.model.driver() };
         if interactive {
             note(HELP);
         }
@@ -48,12 +55,23 @@ impl Chat {
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(error) => return Err(io::Error::other(error).into()),
             };
-            let outcome = match line.trim() {
-                "" => continue,
-                "/exit" | "/quit" => return Ok(()),
-                "/help" => Ok(note(HELP)),
-                "/clear" => Ok(history.clone_from(&opening)),
-                _ => self.reply(engine, &mut history, line, options, json),
+            let (command, file) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+            let outcome = match (command, file.trim().trim_matches(['"', '\''])) {
+                ("", _) => continue,
+                ("/exit" | "/quit", "") => return Ok(()),
+                ("/help", "") => {
+                    note(HELP);
+                    continue;
+                }
+                ("/clear", "") => session.set_history(opening.clone()).map_err(Failure::from),
+                ("/save" | "/load", "") => {
+                    Err(Failure::Usage(format!("{command} needs the name of a file")))
+                }
+                ("/save", file) => driver.wait(session.save(file)).map(|_| {
+                    note(format!("Saved {} messages to {file}.", session.history().len()))
+                }),
+                ("/load", file) => load(&session, driver, file),
+                _ => show_reply(driver, session.send(&line), options, json),
             };
             match outcome {
                 Ok(()) => {}
@@ -61,32 +79,22 @@ impl Chat {
                     note("(stopped)")
                 }
                 // A person can try again, while a script must not miss the failure.
-                Err(failure @ Failure::Lariat(_)) if interactive && !interrupt::is_exiting() => {
+                Err(failure @ (Failure::Lariat(_) | Failure::Usage(_)))
+                    if interactive && !interrupt::is_exiting() =>
+                {
                     failure.print()
                 }
                 Err(failure) => return Err(failure),
             }
         }
     }
+}
 
-    fn reply(
-        &self,
-        engine: &Engine,
-        history: &mut Vec<Message>,
-        line: String,
-        options: &TextOptions,
-        json: bool,
-    ) -> Result {
-        history.push(Message::user(line));
-        let driver = Driver { on_interrupt: OnInterrupt::CancelOnly, ..self.model.driver() };
-        let mut shown = String::new();
-        let outcome =
-            show_reply(driver, engine.chat_with(history.as_slice(), options), json, &mut shown);
-        if outcome.is_ok() || !shown.is_empty() {
-            history.push(Message::assistant(shown));
-        } else {
-            history.pop();
-        }
-        outcome
+fn load(session: &ChatSession, driver: Driver, file: &str) -> Result {
+    let restored = driver.wait(session.restore(file))?;
+    note(format!("Loaded {} messages of a chat with {}.", session.history().len(), restored.model));
+    if let Some(reason) = restored.cache_skipped {
+        note(format!("The next reply reads them again, because {reason}."));
     }
+    Ok(())
 }

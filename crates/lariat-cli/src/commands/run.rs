@@ -1,22 +1,28 @@
 //! `lariat run`: one prompt, one reply.
 
-use clap::Args;
-use lariat::{Event, FinishReason, Message, Reply, Task};
-use serde_json::json;
+use std::path::PathBuf;
 
-use crate::driver::Driver;
-use crate::failure::Result;
+use clap::Args;
+use lariat::Message;
+
+use crate::failure::{Failure, Result};
 use crate::input;
 use crate::model_args::{ModelArgs, STARTER};
-use crate::output::{note, print, print_json};
-use crate::sampling_args::TextArgs;
+use crate::reply_display::show_reply;
+use crate::text_args::TextArgs;
 
 #[derive(Args)]
 pub struct Run {
     /// The prompt. Piped input is added after it
     prompt: Option<String>,
+    /// Show the model this image; may be repeated
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
+    /// Play the model this sound; may be repeated
+    #[arg(long, value_name = "FILE")]
+    audio: Vec<PathBuf>,
     /// Continue the prompt as it is, without the chat template
-    #[arg(long, conflicts_with = "system")]
+    #[arg(long, conflicts_with_all = ["system", "image", "audio"])]
     raw: bool,
     #[command(flatten)]
     text: TextArgs,
@@ -28,58 +34,23 @@ impl Run {
     pub fn run(self, json: bool) -> Result {
         let options = self.text.options(&self.model)?;
         let prompt = input::argument_and_piped(self.prompt.as_deref(), "prompt")?;
+        if let Some(missing) = self.image.iter().chain(&self.audio).find(|file| !file.is_file()) {
+            return Err(Failure::Usage(format!("{} is not a file", missing.display())));
+        }
         self.model.with_engine(STARTER, |engine| {
+            self.text.apply_adapters(engine, self.model.driver())?;
             let task = if self.raw {
                 engine.complete(prompt, &options)
             } else {
-                let system = self.text.system.iter().map(Message::system);
-                engine
-                    .chat_with(system.chain([Message::user(prompt)]).collect::<Vec<_>>(), &options)
+                engine.chat_with(self.messages(prompt), &options)
             };
-            show_reply(self.model.driver(), task, json, &mut String::new())
+            show_reply(self.model.driver(), task, &options, json)
         })
     }
-}
 
-/// Prints a reply as it comes, or as one line of JSON at its end. `shown` gathers the text.
-pub fn show_reply(driver: Driver, task: Task<Reply>, json: bool, shown: &mut String) -> Result {
-    let outcome = driver.stream(task, |event| {
-        match event {
-            Event::Text(text) => {
-                shown.push_str(&text);
-                if !json {
-                    print(&text)?;
-                }
-            }
-            Event::Trimmed(count) => {
-                note(format!("(The context is full, so the oldest {count} messages are left out.)"))
-            }
-            _ => {}
-        }
-        Ok(())
-    });
-    if !json && !shown.is_empty() && !shown.ends_with('\n') {
-        print("\n")?;
+    fn messages(&self, prompt: String) -> Vec<Message> {
+        let question = self.image.iter().cloned().fold(Message::user(prompt), Message::image);
+        let question = self.audio.iter().cloned().fold(question, Message::audio);
+        self.text.system.iter().map(Message::system).chain([question]).collect()
     }
-    let reply = outcome?;
-    match reply.finish_reason {
-        _ if json => print_json(&to_json(&reply))?,
-        FinishReason::Length => note("(The reply was cut at --max-tokens.)"),
-        FinishReason::ContextFull => {
-            note("(The reply was cut because the context is full. See --context.)")
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-fn to_json(reply: &Reply) -> serde_json::Value {
-    let ms = |time: std::time::Duration| time.as_micros() as f64 / 1e3;
-    let timings = reply.timings;
-    json!({
-        "text": reply.text,
-        "finish_reason": reply.finish_reason,
-        "usage": reply.usage,
-        "timings": { "queue_ms": ms(timings.queue), "prefill_ms": ms(timings.prefill), "decode_ms": ms(timings.decode) },
-    })
 }

@@ -8,7 +8,10 @@ use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
 use super::thread_pool::ThreadPool;
-use super::{Batch, Model, log};
+use super::{Batch, Lora, Model, log};
+
+/// The most tokens of one pass that get logits: one for each sequence, and guesses.
+pub const MAX_OUTPUTS: usize = 64;
 
 /// The sizes of a [`Context`].
 #[derive(Debug, Clone, Copy)]
@@ -41,6 +44,8 @@ pub struct Context {
     /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
     last_pass: Batch,
     pool: ThreadPool,
+    /// The adapters that llama.cpp points to.
+    adapters: Vec<Rc<Lora>>,
     pub(super) model: Rc<Model>,
 }
 
@@ -60,7 +65,7 @@ impl Context {
         params.embeddings = settings.hidden_states;
         // With hidden states on, every token is an output.
         params.n_outputs_max =
-            if settings.hidden_states { settings.batch } else { settings.sequences } as u32;
+            if settings.hidden_states { settings.batch } else { MAX_OUTPUTS } as u32;
         params.n_threads = settings.threads as i32;
         params.n_threads_batch = settings.threads as i32;
         params.kv_unified = true;
@@ -79,7 +84,14 @@ impl Context {
         })?;
         // SAFETY: both are live, and `Drop` frees the context before the pool.
         unsafe { sys::llama_attach_threadpool(raw.as_ptr(), pool.raw(), pool.raw()) };
-        Ok(Self { raw, settings, last_pass: Batch::default(), pool, model: Rc::clone(model) })
+        Ok(Self {
+            raw,
+            settings,
+            last_pass: Batch::default(),
+            pool,
+            adapters: Vec::new(),
+            model: Rc::clone(model),
+        })
     }
 
     /// The sizes that it was made with.
@@ -89,7 +101,7 @@ impl Context {
 
     /// Runs one pass. On the CPU, `should_abort` is asked after every graph node.
     pub fn decode(&mut self, mut batch: Batch, should_abort: ShouldAbort) -> Result<Decoded> {
-        if batch.len() > self.settings.batch || batch.output_count() > self.settings.sequences {
+        if batch.len() > self.settings.batch || batch.output_count() > MAX_OUTPUTS {
             return Err(Error::inference(format!(
                 "a batch of {} tokens is too large",
                 batch.len()
@@ -160,6 +172,52 @@ impl Context {
                 sys::llama_memory_seq_cp(self.memory(), from as i32, to as i32, 0, count as i32)
             }
         }
+    }
+
+    /// A sequence's cells, in llama.cpp's own format.
+    pub fn save(&mut self, sequence: usize) -> Result<Vec<u8>> {
+        let (raw, id) = (self.raw.as_ptr(), sequence.min(self.settings.sequences - 1) as i32);
+        // SAFETY: the id is in range, the length is the buffer's, and both calls catch exceptions.
+        let (state, cause) = log::explained(|| unsafe {
+            let mut state = vec![0; sys::llama_state_seq_get_size(raw, id)];
+            let written = sys::llama_state_seq_get_data(raw, state.as_mut_ptr(), state.len(), id);
+            state.truncate(written);
+            state
+        });
+        if state.is_empty() { Err(Error::inference(cause)) } else { Ok(state) }
+    }
+
+    /// Fills an empty sequence with what [`save`](Self::save) gave for this model and build.
+    pub fn restore(&mut self, sequence: usize, state: &[u8]) -> Result<()> {
+        let (raw, id) = (self.raw.as_ptr(), sequence.min(self.settings.sequences - 1) as i32);
+        // SAFETY: the id is in range, the length is the slice's, and the call catches exceptions.
+        let (read, cause) = log::explained(|| unsafe {
+            sys::llama_state_seq_set_data(raw, state.as_ptr(), state.len(), id)
+        });
+        if read == 0 { Err(Error::inference(cause)) } else { Ok(()) }
+    }
+
+    /// Applies these adapters of its model, each with its scale, to later passes.
+    pub fn set_adapters(&mut self, adapters: &[(Rc<Lora>, f32)]) {
+        let (mut pointers, mut scales): (Vec<_>, Vec<_>) =
+            adapters.iter().map(|(lora, scale)| (lora.raw(), *scale)).unzip();
+        // SAFETY: the arrays have the given length, and the adapters are kept below.
+        unsafe {
+            sys::llama_set_adapters_lora(
+                self.raw.as_ptr(),
+                pointers.as_mut_ptr(),
+                pointers.len(),
+                scales.as_mut_ptr(),
+            )
+        };
+        self.adapters = adapters.iter().map(|(lora, _)| Rc::clone(lora)).collect();
+    }
+
+    /// Runs later passes on this many of its threads.
+    pub fn use_threads(&mut self, threads: usize) {
+        let threads = threads.clamp(1, self.settings.threads) as i32;
+        // SAFETY: the pool has at least this many.
+        unsafe { sys::llama_set_n_threads(self.raw.as_ptr(), threads, threads) }
     }
 
     /// Stops the compute threads from spinning until the next pass.

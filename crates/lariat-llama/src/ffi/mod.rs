@@ -4,12 +4,15 @@
 //! first and use the catching shims where there are any.
 #![allow(unsafe_code)]
 
+mod adapter;
 mod batch;
 mod checkpoints;
 mod chunks;
 mod context;
+mod grammar;
 mod log;
 mod model;
+mod parser;
 mod projector;
 pub mod quantize;
 mod sampler;
@@ -20,15 +23,18 @@ mod template;
 mod thread_pool;
 mod vocab;
 
+pub use adapter::Lora;
 pub use batch::Batch;
 pub use checkpoints::Watch;
 pub use chunks::{Bitmap, Chunk, Chunks};
-pub use context::{Context, ContextSettings, Decoded};
+pub use context::{Context, ContextSettings, Decoded, MAX_OUTPUTS};
+pub use grammar::Grammar;
 pub use log::log_to_stderr;
 pub use model::Model;
+pub use parser::{Parsed, Parser};
 pub use projector::{Projector, ProjectorSettings};
 pub use sampler::{Candidates, Sampler};
 pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
-pub use template::{Rendered, Template};
+pub use template::{Dialogue, Rendered, Template};
 pub use vocab::{Token, TokenKind, Vocab};

@@ -12,7 +12,7 @@ pub(super) const DEFAULT_TOP_P: f32 = 0.95;
 
 /// The tokens still in the running. It is kept between steps to save an allocation.
 #[derive(Default)]
-pub struct Candidates(Vec<sys::llama_token_data>);
+pub struct Candidates(pub(super) Vec<sys::llama_token_data>);
 
 impl Candidates {
     /// Starts again from one logit for each token id.
@@ -31,6 +31,11 @@ impl Candidates {
             p: 0.0,
         }));
         Ok(())
+    }
+
+    /// Keeps only the tokens that `allows` says yes to.
+    pub fn retain(&mut self, allows: impl Fn(Token) -> bool) {
+        self.0.retain(|candidate| allows(candidate.id));
     }
 }
 
@@ -89,6 +94,11 @@ impl Sampler {
 
     /// Chooses a token, and remembers it for the penalties.
     pub fn sample(&mut self, candidates: &mut Candidates) -> Result<Token> {
+        self.pick(candidates).inspect(|&token| self.remember(token))
+    }
+
+    /// Chooses a token. It uses the candidates up.
+    pub fn pick(&mut self, candidates: &mut Candidates) -> Result<Token> {
         let none_left = || Error::inference("every token is ruled out");
         if candidates.0.is_empty() {
             return Err(none_left());
@@ -102,11 +112,13 @@ impl Sampler {
         // SAFETY: the array is a live buffer that is not empty, which these stages edit in place.
         unsafe { sys::llama_sampler_apply(self.0.as_ptr(), &mut array) };
         let chosen = usize::try_from(array.selected).ok().and_then(|index| candidates.0.get(index));
-        let token =
-            chosen.filter(|chosen| chosen.logit > f32::NEG_INFINITY).ok_or_else(none_left)?.id;
+        Ok(chosen.filter(|chosen| chosen.logit > f32::NEG_INFINITY).ok_or_else(none_left)?.id)
+    }
+
+    /// Counts a token of the reply towards the penalties.
+    pub fn remember(&mut self, token: Token) {
         // SAFETY: none of these stages can reject a token.
         unsafe { sys::llama_sampler_accept(self.0.as_ptr(), token) };
-        Ok(token)
     }
 }
 

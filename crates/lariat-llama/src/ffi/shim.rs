@@ -38,3 +38,11 @@ pub(super) fn text_at(buffer: &[u8], offset: usize) -> String {
     let bytes = buffer.get(offset..).and_then(|rest| rest.split(|&byte| byte == 0).next());
     String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned()
 }
+
+/// The JSON at `offset` in a filled buffer.
+pub(super) fn json_at<T: serde::de::DeserializeOwned>(
+    buffer: &[u8],
+    offset: usize,
+) -> Result<T, String> {
+    serde_json::from_str(&text_at(buffer, offset)).map_err(|error| error.to_string())
+}

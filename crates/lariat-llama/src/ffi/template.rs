@@ -4,19 +4,57 @@ use std::ptr::NonNull;
 
 use llama_cpp_sys_4 as sys;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Model, shim};
+use super::shim::{self, json_at, text_at};
+use super::{Model, Parser};
 
-/// Owns a `chat_shim_templates`, which copies what it needs from the model.
+/// Owns a `chat_shim_templates`, which copies what it needs from the model. Errors are the
+/// template engine's words.
 pub struct Template(NonNull<sys::chat_shim_templates>);
 
-/// A conversation as the model should read it.
+/// What a template renders. Messages and tools have OpenAI's shape.
+#[derive(Default, Clone)]
+pub struct Dialogue {
+    pub messages: Value,
+    pub tools: Vec<Value>,
+    pub must_call: bool,
+    pub parallel_calls: bool,
+    pub thinking: bool,
+    pub arguments: Map<String, Value>,
+    /// Leaves out the start of the model's next turn.
+    pub finished: bool,
+}
+
+impl Dialogue {
+    /// The shortest one, for trying a template out.
+    pub fn sample() -> Self {
+        Self {
+            messages: serde_json::json!([{ "role": "user", "content": "?" }]),
+            thinking: true,
+            ..Self::default()
+        }
+    }
+}
+
+/// A conversation as the model should read it, and how to read the reply.
 pub struct Rendered {
     /// The prompt. The template's leading BOS is left out where the tokenizer adds one.
     pub prompt: String,
+    /// The end of the prompt, which starts the model's turn.
+    pub generation_prompt: String,
     /// Strings that end a reply in this format.
     pub stops: Vec<String>,
+    /// The control tokens that the parser must see.
+    pub preserved: Vec<String>,
+    /// The GBNF of tool calls, or empty.
+    pub grammar: String,
+    /// Patterns that start the grammar. With none, it covers the whole turn.
+    pub triggers: Vec<String>,
+    pub thinks: bool,
+    pub thought_start: String,
+    pub thought_ends: Vec<String>,
+    pub parser: Parser,
 }
 
 #[derive(Deserialize)]
@@ -24,45 +62,98 @@ struct PromptPart {
     text: String,
 }
 
+#[derive(Deserialize)]
+struct Trigger {
+    r#type: String,
+    value: String,
+}
+
 impl Template {
-    /// Compiles the model's own template. Errors are the template engine's words.
+    /// Compiles the model's own template.
     pub fn new(model: &Model) -> Result<Self, String> {
-        // SAFETY: the model is live, and the shim catches exceptions.
-        let raw = unsafe { sys::chat_shim_templates_init(model.raw(), std::ptr::null()) };
+        Self::from_source(model, "")
+    }
+
+    /// Compiles Jinja source, with the model's special tokens.
+    pub fn from_source(model: &Model, source: &str) -> Result<Self, String> {
+        let source = shim::c_string(source)?;
+        // SAFETY: the model and the source are live, and the shim catches exceptions.
+        let raw = unsafe { sys::chat_shim_templates_init(model.raw(), source.as_ptr()) };
         NonNull::new(raw).map(Self).ok_or_else(shim::last_error)
+    }
+
+    /// What llama.cpp found the template to do, as `supports_tools` and the like.
+    pub fn capabilities(&self) -> Result<Value, String> {
+        // SAFETY: the template is live, and the shim catches exceptions.
+        let buffer = shim::fill(1024, |buffer, size, needed| unsafe {
+            sys::chat_shim_templates_get_caps(self.0.as_ptr(), buffer, size, needed)
+        })?;
+        json_at(&buffer, 0)
     }
 
     /// Renders OpenAI-shaped messages, ready for the model's reply.
     pub fn render(&self, messages: &Value, thinking: bool) -> Result<Rendered, String> {
-        let messages = shim::c_string(messages.to_string())?;
+        self.apply(&Dialogue { messages: messages.clone(), thinking, ..Dialogue::default() })
+    }
+
+    pub fn apply(&self, dialogue: &Dialogue) -> Result<Rendered, String> {
+        let messages = shim::c_string(dialogue.messages.to_string())?;
+        let tools = shim::c_string(Value::from(dialogue.tools.clone()).to_string())?;
+        // The shim unwraps strings before it parses each argument as JSON.
+        let arguments: Value =
+            dialogue.arguments.iter().map(|(name, value)| (name, value.to_string())).collect();
+        let arguments = shim::c_string(arguments.to_string())?;
         // SAFETY: both structs are plain C data, for which zero means null, false or the default.
         let (mut params, mut result): (sys::chat_shim_apply_params, sys::chat_shim_apply_result) =
             unsafe { std::mem::zeroed() };
         params.messages_json = messages.as_ptr();
-        params.add_generation_prompt = true;
+        params.tools_json = tools.as_ptr();
+        params.template_kwargs_json = arguments.as_ptr();
+        params.tool_choice =
+            if dialogue.must_call { sys::CHAT_SHIM_TOOL_CHOICE_REQUIRED as i32 } else { 0 };
+        params.parallel_tool_calls = dialogue.parallel_calls;
+        params.reasoning_format = sys::CHAT_SHIM_REASONING_DEEPSEEK as i32;
+        params.add_generation_prompt = !dialogue.finished;
         params.use_jinja = true;
-        params.enable_thinking = thinking;
+        params.enable_thinking = dialogue.thinking;
 
+        let guess = 3 * messages.count_bytes() + 12 * tools.count_bytes() + 65_536;
         // SAFETY: every pointer outlives the call, and the shim catches exceptions.
-        let buffer =
-            shim::fill(3 * messages.count_bytes() + 65_536, |buffer, size, needed| unsafe {
-                sys::chat_shim_templates_apply(
-                    self.0.as_ptr(),
-                    &params,
-                    &mut result,
-                    buffer,
-                    size,
-                    needed,
-                )
-            })?;
-        // SAFETY: a successful call hands over its parser, or null.
-        unsafe { sys::chat_shim_parser_free(result.parser) };
+        let buffer = shim::fill(guess, |buffer, size, needed| unsafe {
+            sys::chat_shim_templates_apply(
+                self.0.as_ptr(),
+                &params,
+                &mut result,
+                buffer,
+                size,
+                needed,
+            )
+        })?;
+        let generation_prompt = text_at(&buffer, result.generation_prompt_off);
+        let parser = Parser {
+            raw: result.parser,
+            format: result.format,
+            generation_prompt: shim::c_string(generation_prompt.as_str()).unwrap_or_default(),
+        };
 
         // The flat prompt would end at a NUL in a message, so it is joined from its JSON parts.
         let parts: Vec<PromptPart> = json_at(&buffer, result.prompt_parts_off)?;
+        let triggers: Vec<Trigger> = json_at(&buffer, result.grammar_triggers_off)?;
         Ok(Rendered {
             prompt: parts.into_iter().map(|part| part.text).collect(),
+            generation_prompt,
             stops: json_at(&buffer, result.additional_stops_off)?,
+            preserved: json_at(&buffer, result.preserved_tokens_off)?,
+            grammar: text_at(&buffer, result.grammar_off),
+            triggers: triggers
+                .iter()
+                .filter(|_| result.grammar_lazy)
+                .map(Trigger::pattern)
+                .collect(),
+            thinks: result.supports_thinking,
+            thought_start: text_at(&buffer, result.thinking_start_tag_off),
+            thought_ends: json_at(&buffer, result.thinking_end_tags_off)?,
+            parser,
         })
     }
 }
@@ -74,6 +165,16 @@ impl Drop for Template {
     }
 }
 
-fn json_at<T: serde::de::DeserializeOwned>(buffer: &[u8], offset: usize) -> Result<T, String> {
-    serde_json::from_str(&shim::text_at(buffer, offset)).map_err(|error| error.to_string())
+impl Trigger {
+    /// A word becomes a pattern too, so that it counts however the model spells it in tokens.
+    fn pattern(&self) -> String {
+        let escape = |character: char| {
+            r"\^$.|?*+()[]{}".contains(character).then_some('\\').into_iter().chain([character])
+        };
+        match self.r#type.as_str() {
+            "pattern" => self.value.clone(),
+            "pattern_full" => format!("^(?:{})$", self.value),
+            _ => self.value.chars().flat_map(escape).collect(),
+        }
+    }
 }

@@ -42,6 +42,10 @@ impl Vocab {
         }
     }
 
+    pub(super) fn raw(&self) -> *const sys::llama_vocab {
+        self.raw
+    }
+
     /// Every token id.
     pub fn tokens(&self) -> std::ops::Range<Token> {
         0..self.len

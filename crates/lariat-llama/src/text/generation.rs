@@ -1,21 +1,34 @@
-//! One request's tokens, sampler and text.
+//! One request's tokens, and the reply that they make.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
-use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions, TextStream};
+use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
 
-use crate::ffi::{Candidates, Sampler, Token, TokenKind, Vocab};
+use super::draft::Drafter;
+use super::regime::Regime;
+use crate::ffi::{Candidates, Token, TokenKind, Vocab};
+use crate::reply::{Channel, Chooser, Reader, logprob_of};
 
 /// Cells set aside for a reply. A longer one grows into free cells, or makes a later request wait.
 const REPLY_RESERVE: usize = 256;
+/// The most tokens that one pass adds, which keeps a step short and its events within the window.
+pub const LONGEST_RUN: usize = 32;
 
 #[derive(Default)]
 pub struct Prompt {
     pub tokens: Vec<Token>,
-    /// Stop strings that the chat format adds to the caller's.
-    pub stops: Vec<String>,
     /// Messages dropped to make it fit.
     pub trimmed: usize,
+}
+
+/// How tokens become a reply.
+pub struct Voice {
+    pub vocab: Vocab,
+    pub chooser: Chooser,
+    pub reader: Reader,
+    /// The control tokens that the reader sees, or `None` for all.
+    pub shown: Option<HashSet<Token>>,
 }
 
 /// Everything about a request but its KV cells, so that it can lose those and carry on later.
@@ -23,10 +36,12 @@ pub struct Generation {
     /// The prompt, then the reply so far.
     pub tokens: Vec<Token>,
     pub cancel: CancelToken,
-    vocab: Vocab,
-    sampler: Sampler,
-    stream: TextStream,
-    reply: Reply,
+    pub regime: Regime,
+    pub drafter: Option<Drafter>,
+    /// The length of `tokens` before each pass of the reply, the first being that of the prompt.
+    pass_ends: Vec<usize>,
+    voice: Voice,
+    logprobs: Option<usize>,
     max_tokens: usize,
     context: usize,
     started: bool,
@@ -34,87 +49,131 @@ pub struct Generation {
     phase_start: Instant,
 }
 
+type Emit<'a> = &'a dyn Fn(Event);
+
 impl Generation {
     pub fn new(
         prompt: Prompt,
+        mut voice: Voice,
         options: &TextOptions,
-        vocab: &Vocab,
         context: usize,
         cancel: CancelToken,
-    ) -> Result<Self> {
-        let mut reply = Reply::default();
-        reply.usage.prompt_tokens = prompt.tokens.len();
-        reply.trimmed_messages = prompt.trimmed;
-        let stops = prompt.stops.into_iter().filter(|stop| !stop.is_empty());
-        Ok(Self {
+    ) -> Self {
+        voice.reader.reply.usage.prompt_tokens = prompt.tokens.len();
+        voice.reader.reply.trimmed_messages = prompt.trimmed;
+        Self {
+            pass_ends: vec![prompt.tokens.len()],
             tokens: prompt.tokens,
             cancel,
-            vocab: vocab.clone(),
-            sampler: Sampler::new(vocab, &options.sampling, context)?,
-            stream: TextStream::new(stops.chain(options.stop.iter().cloned()).collect()),
-            reply,
+            regime: Regime::default(),
+            drafter: (options.speculation != Some(false) && !options.reproducible)
+                .then(Drafter::default),
+            voice,
+            logprobs: options.logprobs,
             max_tokens: options.max_tokens.unwrap_or(usize::MAX),
             context,
             started: false,
             phase_start: Instant::now(),
-        })
+        }
+    }
+
+    pub fn prompt_len(&self) -> usize {
+        self.pass_ends[0]
+    }
+
+    /// How many more tokens the reply may have.
+    pub fn tokens_left(&self) -> usize {
+        (self.max_tokens - (self.tokens.len() - self.prompt_len()))
+            .min(self.context - self.tokens.len())
     }
 
     /// The cells that must be free before it may start.
     pub fn cells_wanted(&self) -> usize {
-        let to_come = self.max_tokens - self.reply.usage.completion_tokens;
-        (self.tokens.len() + to_come.min(REPLY_RESERVE)).min(self.context)
+        self.tokens.len() + self.tokens_left().min(REPLY_RESERVE)
+    }
+
+    /// Where the pass that starts at `start` ended the first time. Rounding depends on a pass's
+    /// size, so a reproducible request that lost its cells must get them back in the same passes.
+    pub fn pass_end(&self, start: usize) -> usize {
+        self.pass_ends
+            .get(self.pass_ends.partition_point(|&end| end <= start))
+            .copied()
+            .unwrap_or(self.tokens.len())
     }
 
     /// Notes that it has a place in the cache, where `cached` of its tokens already are.
-    pub fn start(&mut self, cached: usize, emit: &dyn Fn(Event)) {
+    pub fn start(&mut self, cached: usize, emit: Emit) {
         if std::mem::replace(&mut self.started, true) {
             return;
         }
-        self.reply.usage.cached_tokens = cached;
-        self.reply.timings.queue = self.end_phase();
-        if self.reply.trimmed_messages > 0 {
-            emit(Event::Trimmed(self.reply.trimmed_messages));
+        let queue = self.end_phase();
+        let reply = &mut self.voice.reader.reply;
+        (reply.usage.cached_tokens, reply.timings.queue) = (cached, queue);
+        if reply.trimmed_messages > 0 {
+            emit(Event::Trimmed(reply.trimmed_messages));
         }
     }
 
-    /// Chooses the next token and streams its text. Returns the reply once it is complete.
+    /// Adds the next token and any that it forces, and streams what they say. Returns the reply
+    /// once it is complete. `was_guessed` says that the logits came with an earlier token's pass.
     pub fn advance(
         &mut self,
+        logits: &[f32],
+        was_guessed: bool,
         candidates: &mut Candidates,
-        emit: &dyn Fn(Event),
+        emit: Emit,
     ) -> Result<Option<Reply>> {
-        let token = self.sampler.sample(candidates)?;
-        self.tokens.push(token);
-        if self.reply.usage.completion_tokens == 0 {
-            self.reply.timings.prefill = self.end_phase();
+        let (token, channel) = self.voice.chooser.choose(logits, candidates)?;
+        if self.tokens.len() == self.prompt_len() {
+            self.voice.reader.reply.timings.prefill = self.end_phase();
         }
-        self.reply.usage.completion_tokens += 1;
+        if let Some(top) = self.logprobs.filter(|_| !self.voice.vocab.is_end(token)) {
+            let logprob = logprob_of(token, logits, top, &self.voice.vocab);
+            self.voice.reader.reply.logprobs.push(logprob.clone());
+            emit(Event::Logprob(logprob));
+        }
+        let before = self.tokens.len();
+        let mut ending = self.append(token, channel, emit)?;
+        // A token that skips its pass has no probability to report.
+        while ending.is_none()
+            && self.logprobs.is_none()
+            && self.tokens.len() - before < LONGEST_RUN
+            && let Some((token, channel)) = self.voice.chooser.take_forced()?
+        {
+            ending = self.append(token, channel, emit)?;
+        }
+        self.pass_ends.push(self.tokens.len());
+        self.voice.reader.reply.usage.shortcut_tokens +=
+            self.tokens.len() - before - usize::from(!was_guessed);
 
-        let ends = self.vocab.is_end(token);
-        let mut text = match ends || self.vocab.kind(token) == TokenKind::Control {
-            true => String::new(),
-            false => self.stream.push(&self.vocab.piece(token)),
-        };
-        let finish_reason = if ends || self.stream.stopped() {
+        let Some(reason) = ending else { return Ok(None) };
+        let mut reply = self.voice.reader.finish(reason, emit)?;
+        reply.usage.completion_tokens = self.tokens.len() - self.prompt_len();
+        reply.timings.decode = self.end_phase();
+        Ok(Some(reply))
+    }
+
+    fn append(
+        &mut self,
+        token: Token,
+        channel: Channel,
+        emit: Emit,
+    ) -> Result<Option<FinishReason>> {
+        let Voice { vocab, chooser, reader, shown } = &mut self.voice;
+        self.tokens.push(token);
+        let is_hidden = vocab.kind(token) == TokenKind::Control
+            && channel == Channel::Answer
+            && shown.as_ref().is_some_and(|shown| !shown.contains(&token));
+        if !vocab.is_end(token) && !is_hidden {
+            reader.push(&vocab.piece(token), channel, emit)?;
+        }
+        Ok(if vocab.is_end(token) || reader.stopped() || chooser.is_complete() {
             Some(FinishReason::Stop)
-        } else if self.reply.usage.completion_tokens >= self.max_tokens {
+        } else if self.tokens.len() - self.prompt_len() >= self.max_tokens {
             Some(FinishReason::Length)
         } else {
             (self.tokens.len() >= self.context).then_some(FinishReason::ContextFull)
-        };
-        if finish_reason.is_some() {
-            text += &self.stream.finish();
-        }
-        if !text.is_empty() {
-            self.reply.text += &text;
-            emit(Event::Text(text));
-        }
-        Ok(finish_reason.map(|reason| {
-            self.reply.finish_reason = reason;
-            self.reply.timings.decode = self.end_phase();
-            std::mem::take(&mut self.reply)
-        }))
+        })
     }
 
     fn end_phase(&mut self) -> std::time::Duration {

@@ -1,4 +1,4 @@
-//! Sizes prefill slices by time.
+//! What passes have been seen to cost: it sizes prefill slices, and prices guesses.
 
 use std::time::Duration;
 
@@ -10,18 +10,57 @@ const SOLE_STEP: Duration = Duration::from_secs(4);
 const FEWEST_TOKENS: usize = 8;
 /// The slice to share before any has been timed.
 const FIRST_SHARED_SLICE: usize = 32;
+/// What a further token adds to a pass of one, as on a CPU, until that has been timed.
+const FIRST_EXTRA_COST: f64 = 0.3;
+/// The weight of the latest pass in the running figures.
+const SMOOTHING: f64 = 0.1;
 
-/// The prefill speed that was last seen. It falls as the cache fills, so older ones are no guide.
-#[derive(Default)]
 pub struct Pace {
+    /// The last prefill's speed. It falls as the cache fills, so older ones are no guide.
     tokens_per_second: Option<f64>,
+    /// Seconds for a pass of one token.
+    single: Option<f64>,
+    /// The share of that which each further token adds.
+    extra_cost: f64,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { tokens_per_second: None, single: None, extra_cost: FIRST_EXTRA_COST }
+    }
 }
 
 impl Pace {
-    pub fn record(&mut self, tokens: usize, took: Duration) {
+    pub fn record_prefill(&mut self, tokens: usize, took: Duration) {
         if tokens >= FEWEST_TOKENS {
             self.tokens_per_second = Some(tokens as f64 / took.as_secs_f64());
         }
+    }
+
+    pub fn record_replies(&mut self, tokens: usize, took: Duration) {
+        let seconds = took.as_secs_f64();
+        match (self.single, tokens) {
+            (None, 1) => self.single = Some(seconds),
+            // One slow pass is noise, so it counts for no more than a doubling.
+            (Some(single), 1) => {
+                self.single = Some(single + SMOOTHING * (seconds.min(2.0 * single) - single))
+            }
+            (Some(single), _) => {
+                let seen = ((seconds / single - 1.0) / (tokens - 1) as f64).clamp(0.02, 0.7);
+                self.extra_cost += SMOOTHING * (seen - self.extra_cost);
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// The cost of a pass of `tokens`, where that of one token is 1.
+    pub fn relative_cost(&self, tokens: usize) -> f64 {
+        1.0 + self.extra_cost * tokens.saturating_sub(1) as f64
+    }
+
+    /// How likely a guess must be to repay its place in a pass that has `replies` other tokens.
+    pub fn worth_of_a_guess(&self, replies: usize) -> f32 {
+        (self.extra_cost * replies as f64 / self.relative_cost(replies)) as f32 + 0.05
     }
 
     pub fn shared_slice(&self) -> usize {

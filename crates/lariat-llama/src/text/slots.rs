@@ -39,14 +39,27 @@ impl Slots {
         self.slots[slot].tokens.len()
     }
 
+    /// The position of the slot's next token.
+    pub fn position(&self, slot: usize) -> usize {
+        self.cached(slot)
+    }
+
+    pub fn is_recurrent(&self) -> bool {
+        self.recurrent
+    }
+
+    /// Empties every slot, none of which has an owner.
+    pub fn clear(&mut self) {
+        (0..self.slots.len()).for_each(|slot| self.truncate(slot, 0));
+        self.slots.fill_with(Slot::default);
+    }
+
     /// Gives `id` a free slot that holds the longest prefix of `tokens` found in any slot.
-    /// The last token is never among them, since its logits are needed.
     pub fn claim(&mut self, id: RequestId, tokens: &[Token]) -> Option<usize> {
-        let reusable = &tokens[..tokens.len().saturating_sub(1)];
         let spare = self.stalest(|_| true)?;
         let (best, shared) = (self.slots.iter().enumerate())
             .map(|(index, slot)| {
-                (index, slot.tokens.iter().zip(reusable).take_while(|(a, b)| a == b).count())
+                (index, slot.tokens.iter().zip(tokens).take_while(|(a, b)| a == b).count())
             })
             .max_by_key(|&(index, shared)| (shared, self.slots[index].owner.is_none()))?;
 
@@ -94,7 +107,7 @@ impl Slots {
         self.slots[slot].tokens.extend_from_slice(tokens);
     }
 
-    /// Removes whatever a broken-off pass left behind.
+    /// Removes whatever a broken-off pass or a wrong guess left behind.
     pub fn repair(&mut self, slot: usize) {
         self.truncate(slot, if self.recurrent { 0 } else { self.cached(slot) });
     }

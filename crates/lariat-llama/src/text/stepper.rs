@@ -6,15 +6,23 @@ use std::time::Instant;
 
 use lariat_core::{Event, Host, Output, Progress, RequestId, Result, Stage};
 
-use super::generation::Generation;
+use super::generation::{Generation, LONGEST_RUN};
 use super::pace::Pace;
+use super::regime::Regime;
 use super::slots::Slots;
-use crate::ffi::{Batch, Candidates, Context, Decoded};
+use super::threads::ThreadTuner;
+use crate::ffi::{Batch, Candidates, Context, Decoded, MAX_OUTPUTS, Token};
+
+/// Past this, a longer guess saves little more, and a wrong one wastes more.
+const LONGEST_GUESS: usize = 15;
 
 pub struct TextStepper {
-    generations: HashMap<RequestId, Generation>,
-    slots: Slots,
+    pub(super) generations: HashMap<RequestId, Generation>,
+    pub(super) slots: Slots,
+    pub(super) regime: Regime,
     pace: Pace,
+    /// Absent if the thread count was chosen by the user, or the model is on a GPU.
+    tuner: Option<ThreadTuner>,
     candidates: Candidates,
     /// Only the CPU has an abort hook.
     abortable: bool,
@@ -25,16 +33,20 @@ struct Share {
     id: RequestId,
     slot: usize,
     tokens: Range<usize>,
+    guess: Vec<Token>,
+    is_reply: bool,
 }
 
 impl TextStepper {
-    pub fn new(context: Context, recurrent: bool, abortable: bool) -> Self {
+    pub fn new(context: Context, recurrent: bool, on_cpu: bool, adapt_threads: bool) -> Self {
         Self {
             generations: HashMap::new(),
+            tuner: (on_cpu && adapt_threads).then(|| ThreadTuner::new(context.settings().threads)),
             slots: Slots::new(context, recurrent),
+            regime: Regime::default(),
             pace: Pace::default(),
             candidates: Candidates::default(),
-            abortable,
+            abortable: on_cpu,
         }
     }
 
@@ -57,117 +69,111 @@ impl TextStepper {
         let mut shares = self.plan(runnable);
         shares.retain(|share| host.enter(share.id));
         if !shares.is_empty() {
+            self.add_guesses(&mut shares);
             self.run(&shares, host);
         }
     }
 
-    /// When replies outgrow the cache, a paused request or else the latest gives up its cells.
-    /// It keeps its tokens and its sampler, so it later carries on where it was.
-    fn unseat_overflow(&mut self, runnable: &[RequestId]) {
-        while self.seated_cells(|generation| generation.tokens.len())
-            > self.slots.context.settings().cells
-        {
-            let Some(id) = self.slots.owners().max_by_key(|id| (!runnable.contains(id), *id))
-            else {
-                return;
-            };
-            self.slots.release(id);
-        }
-    }
-
-    /// Seats requests in order while they fit. Paused ones make way, or a reader that never
-    /// reads could block everyone.
-    fn seat_waiting(&mut self, runnable: &[RequestId], host: &dyn Host) {
-        let limits = self.slots.context.settings();
-        for &id in runnable {
-            let Some(wanted) = self.generations.get(&id).map(Generation::cells_wanted) else {
-                continue;
-            };
-            if self.slots.slot_of(id).is_some() {
-                continue;
-            }
-            while self.slots.owners().count() == limits.sequences
-                || self.seated_cells(Generation::cells_wanted) + wanted > limits.cells
-            {
-                let Some(paused) = self.slots.owners().find(|id| !runnable.contains(id)) else {
-                    return;
-                };
-                self.slots.release(paused);
-            }
-            if let Some(generation) = self.generations.get_mut(&id)
-                && let Some(slot) = self.slots.claim(id, &generation.tokens)
-            {
-                generation.start(self.slots.cached(slot), &|event| host.emit(id, event));
-            }
-        }
-    }
-
-    fn seated_cells(&self, cells: impl Fn(&Generation) -> usize) -> usize {
-        self.slots.owners().filter_map(|id| self.generations.get(&id)).map(cells).sum()
-    }
-
-    /// Every request that is replying gets its token, and prompts share what time is left.
+    /// Every request that is replying gets its tokens, and prompts share what time is left.
     fn plan(&self, runnable: &[RequestId]) -> Vec<Share> {
-        let (mut shares, prompts): (Vec<_>, Vec<_>) = (runnable.iter())
-            .filter_map(|&id| {
-                let slot = self.slots.slot_of(id)?;
-                Some(Share {
-                    id,
-                    slot,
-                    tokens: self.slots.cached(slot)..self.generations.get(&id)?.tokens.len(),
-                })
-            })
-            .partition(|share| share.tokens.len() == 1);
+        let is_alone = self.regime.alone.is_some();
+        let share_of = |&id: &RequestId| {
+            let (slot, generation) = (self.slots.slot_of(id)?, self.generations.get(&id)?);
+            let start = self.slots.cached(slot);
+            let tokens =
+                start..if is_alone { generation.pass_end(start) } else { generation.tokens.len() };
+            let is_reply = start >= generation.prompt_len() && tokens.len() <= LONGEST_RUN;
+            Some(Share { id, slot, tokens, guess: Vec::new(), is_reply })
+        };
+        let (mut shares, prompts): (Vec<_>, Vec<_>) =
+            runnable.iter().filter_map(share_of).partition(|share| share.is_reply);
 
-        let mut budget = self.pace.shared_slice();
+        let mut room = self.slots.context.settings().batch;
+        let mut for_prompts = if is_alone { room } else { self.pace.shared_slice() };
         if let Some(first) = prompts.first().filter(|_| self.abortable && shares.is_empty()) {
             // Alone in the pass, a long prompt can take a large slice: its cancel aborts the graph.
-            budget = budget.max(first.tokens.len().min(self.pace.sole_slice()));
+            for_prompts = for_prompts.max(first.tokens.len().min(self.pace.sole_slice()));
         }
-        budget = budget.min(self.slots.context.settings().batch - shares.len());
-        for mut share in prompts {
-            let taken = share.tokens.len().min(budget);
-            if taken > 0 {
-                budget -= taken;
-                share.tokens.end = share.tokens.start + taken;
-                shares.push(share);
+        shares.extend(prompts);
+        shares.retain_mut(|share| {
+            let taken =
+                share.tokens.len().min(if share.is_reply { room } else { room.min(for_prompts) });
+            room -= taken;
+            for_prompts -= if share.is_reply { 0 } else { taken };
+            share.tokens.end = share.tokens.start + taken;
+            taken > 0
+        });
+        shares
+    }
+
+    fn add_guesses(&mut self, shares: &mut [Share]) {
+        let limits = self.slots.context.settings();
+        let planned: usize = shares.iter().map(|share| share.tokens.len()).sum();
+        let free_cells =
+            limits.cells.saturating_sub(self.seated_cells(|generation| generation.tokens.len()));
+        let mut room = free_cells.min(limits.batch - planned).min(MAX_OUTPUTS - shares.len());
+        let worth = self.pace.worth_of_a_guess(shares.len());
+        // A wrong guess has to be cut from the cache, which a recurrent model cannot do.
+        for share in shares.iter_mut().filter(|share| share.is_reply && !self.slots.is_recurrent())
+        {
+            let Some(generation) = self.generations.get_mut(&share.id) else { continue };
+            let (reply_start, most) = (
+                generation.prompt_len(),
+                room.min(LONGEST_GUESS).min(generation.tokens_left() - 1),
+            );
+            if let Some(drafter) =
+                generation.drafter.as_mut().filter(|_| share.tokens.end == generation.tokens.len())
+            {
+                share.guess = drafter.guess(&generation.tokens, reply_start, most, worth);
+                room -= share.guess.len();
             }
         }
-        shares
     }
 
     fn run(&mut self, shares: &[Share], host: &dyn Host) {
         let mut batch = Batch::default();
         let (mut outputs, mut cancels) = (Vec::new(), Vec::new());
-        for Share { id, slot, tokens } in shares {
+        for Share { id, slot, tokens, guess, .. } in shares {
             let generation = &self.generations[id];
-            let is_last = tokens.end == generation.tokens.len();
-            outputs.push(batch.push(
-                *slot,
-                tokens.start,
-                &generation.tokens[tokens.clone()],
-                is_last,
-            ));
+            let (start, is_last) =
+                (self.slots.position(*slot), tokens.end == generation.tokens.len());
+            outputs.push(batch.push(*slot, start, &generation.tokens[tokens.clone()], is_last));
+            for (position, &token) in (start + tokens.len()..).zip(guess) {
+                batch.push(*slot, position, &[token], true);
+            }
             cancels.push(&generation.cancel);
         }
-        let (size, began) = (batch.len(), Instant::now());
+        let (size, only_replies) = (batch.len(), shares.iter().all(|share| share.is_reply));
         self.slots.make_room(size);
+        let tuner = self.tuner.as_mut().filter(|_| self.regime.alone.is_none());
+        let threads = tuner
+            .as_ref()
+            .map(|tuner| if only_replies { tuner.for_replies() } else { tuner.settled() });
+        self.slots.context.use_threads(threads.unwrap_or(usize::MAX));
+        let began = Instant::now();
         let decoded = self.slots.context.decode(batch, &|| {
             host.checkpoint();
             cancels.iter().all(|cancel| cancel.is_cancelled())
         });
 
-        if decoded == Ok(Decoded::Whole) {
-            self.pace.record(size, began.elapsed());
+        match (&decoded, began.elapsed()) {
+            (Ok(Decoded::Whole), took) if only_replies => {
+                tuner.into_iter().for_each(|tuner| {
+                    tuner.record(took.as_secs_f64() / self.pace.relative_cost(size))
+                });
+                self.pace.record_replies(size, took);
+            }
+            (Ok(Decoded::Whole), took) => self.pace.record_prefill(size, took),
+            _ => {}
         }
         for (share, output) in shares.iter().zip(outputs) {
             let outcome = match &decoded {
                 Ok(Decoded::Whole) => self.absorb(share, output, host).transpose(),
-                broken_off => {
-                    self.slots.repair(share.slot);
-                    broken_off.as_ref().err().cloned().map(Err)
-                }
+                broken_off => broken_off.as_ref().err().cloned().map(Err),
             };
+            if decoded != Ok(Decoded::Whole) || !share.guess.is_empty() {
+                self.slots.repair(share.slot);
+            }
             if let Some(outcome) = outcome {
                 self.remove(share.id);
                 host.finish(share.id, outcome);
@@ -185,14 +191,26 @@ impl TextStepper {
         let Some(generation) = self.generations.get_mut(&share.id) else { return Ok(None) };
         self.slots.extend(share.slot, &generation.tokens[share.tokens.clone()]);
         let emit = |event| host.emit(share.id, event);
-        let Some(index) = output else {
+        let Some(first) = output else {
             let (done, total) = (share.tokens.end as u64, generation.tokens.len() as u64);
             emit(Event::Progress(Progress::new(Stage::Prefill, "", done, Some(total))));
             return Ok(None);
         };
-        self.candidates.fill(self.slots.context.logits(index)?)?;
-        Ok(generation
-            .advance(&mut self.candidates, &emit)?
-            .map(|reply| Output::Reply(Box::new(reply))))
+        // Each stretch of the guess that comes true has its cells and the next logits ready.
+        let mut confirmed = 0;
+        loop {
+            let logits = self.slots.context.logits(first + confirmed)?;
+            if let Some(reply) =
+                generation.advance(logits, confirmed > 0, &mut self.candidates, &emit)?
+            {
+                return Ok(Some(Output::Reply(Box::new(reply))));
+            }
+            let added = &generation.tokens[share.tokens.end + confirmed..];
+            if !share.guess[confirmed..].starts_with(added) {
+                return Ok(None);
+            }
+            self.slots.extend(share.slot, added);
+            confirmed += added.len();
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use lariat_core::RequestId;
+use lariat_core::{Job, RequestId};
 use parking_lot::Mutex;
 
 use super::{Command, Lifecycle, Pending, Plugins, Request, Supervisor};
@@ -47,7 +47,8 @@ impl SupervisorHandle {
     pub fn submit(&self, request: Request) -> Arc<Mailbox> {
         let id = RequestId(self.next_id.fetch_add(1, Ordering::Relaxed));
         let commands = self.commands.clone();
-        let has_effect = !matches!(request, Request::Run(_));
+        let has_effect =
+            !matches!(&request, Request::Run(job) if !matches!(**job, Job::SetAdapters { .. }));
         let mailbox = Mailbox::new(has_effect, move |signal| {
             drop(commands.send(Command::Signal(id, signal)))
         });

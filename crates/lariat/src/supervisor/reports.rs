@@ -44,6 +44,11 @@ impl Supervisor {
                 if outcome.is_ok() {
                     self.crashes = 0;
                 }
+                if let (Ok(Output::Adapters(adapters)), Some(model)) = (&outcome, &mut self.model) {
+                    model.spec.adapters.clone_from(adapters);
+                    // The change is made, however late a cancel came.
+                    self.pending.entries.entry(id).and_modify(|entry| entry.stop = None);
+                }
                 self.pending.finish(id, outcome);
             }
             Report::Pong(vitals) => {

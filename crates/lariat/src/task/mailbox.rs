@@ -67,6 +67,10 @@ impl Mailbox {
         self.state.lock().cancelled
     }
 
+    pub fn has_unread(&self) -> bool {
+        !self.state.lock().events.is_empty()
+    }
+
     /// Counts every event, now and later, as read.
     pub fn discard_events(&self) {
         let mut state = self.state.lock();

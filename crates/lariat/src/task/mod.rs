@@ -2,6 +2,7 @@
 
 mod blocking;
 mod mailbox;
+mod relay;
 
 use std::fmt;
 use std::future::poll_fn;
@@ -14,6 +15,7 @@ pub use blocking::Blocking;
 use futures_core::Stream;
 use lariat_core::{Error, Event, Result};
 pub(crate) use mailbox::{Completer, Mailbox, Signal};
+pub(crate) use relay::Relay;
 
 /// Work that is already under way. It streams [`Event`]s and ends in exactly one outcome.
 ///

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Builder;
 
-use lariat_core::{Backend, Error, Host, LoadSpec, Monitor};
+use lariat_core::{Backend, Error, Host, Job, LoadSpec, Monitor, RequestId, Result};
 
 use super::desk::{Desk, Turn};
 use super::{Loader, Notice, Report};
+use crate::checked_calls::CheckedCalls;
 
 /// Native regex, template and grammar code recurses with its input. Only touched pages cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -25,8 +26,11 @@ pub fn serve(desk: &Desk, loader: Loader, spec: &LoadSpec) -> Notice {
             desk.checkpoint();
             (desk.report)(Report::Loading(progress));
         };
-        match loader(spec, Monitor { cancel: &desk.closing, report: &report }) {
-            Ok(backend) => take_turns(desk, slot.insert(backend).as_mut()),
+        let loaded = loader(spec, Monitor { cancel: &desk.closing, report: &report });
+        match loaded.and_then(|backend| {
+            replay_adapters(slot.insert(CheckedCalls::new(backend)), spec, desk)
+        }) {
+            Ok(backend) => take_turns(desk, backend),
             Err(error) => (desk.report)(Report::Loaded(Err(error))),
         }
     }));
@@ -39,6 +43,21 @@ pub fn serve(desk: &Desk, loader: Loader, spec: &LoadSpec) -> Notice {
     let reason = served
         .map_or_else(|panic| format!("it panicked: {}", message(&*panic)), |()| "it closed".into());
     Notice::Ended(Error::worker_lost(reason, None, String::new()))
+}
+
+fn replay_adapters<'a>(
+    backend: &'a mut dyn Backend,
+    spec: &LoadSpec,
+    desk: &Desk,
+) -> Result<&'a mut dyn Backend> {
+    if !spec.adapters.is_empty() {
+        backend.admit(
+            RequestId(u64::MAX),
+            &Job::SetAdapters { adapters: spec.adapters.clone() },
+            &desk.closing,
+        )?;
+    }
+    Ok(backend)
 }
 
 fn take_turns(desk: &Desk, backend: &mut dyn Backend) {

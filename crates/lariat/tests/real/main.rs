@@ -1,8 +1,15 @@
 //! The public API on the real llama.cpp: SmolLM2 for meaning, generated models for exact bytes.
 
+mod adapters;
 mod batching;
 mod files;
+mod formats;
 mod prompts;
+mod reasoning;
 mod sampling;
+mod saving;
+mod sessions;
+mod shortcuts;
 mod streaming;
 mod support;
+mod tools;

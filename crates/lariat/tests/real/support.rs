@@ -60,3 +60,33 @@ pub fn assert_invalid<T: std::fmt::Debug>(task: Task<T>, name: &str) {
         other => panic!("expected invalid {name}, got {other:?}"),
     }
 }
+
+/// The streamed reasoning, text and calls, which must be those of the reply.
+pub fn streamed_reply(task: Task<Reply>) -> Reply {
+    let (events, reply) = events_and_end(task);
+    let (mut seen, reply) = (Reply::default(), reply.unwrap());
+    for event in events {
+        match event {
+            Event::Reasoning(more) => seen.reasoning += &more,
+            Event::Text(more) => seen.text += &more,
+            Event::ToolCall(delta) => {
+                if delta.index == seen.tool_calls.len() {
+                    seen.tool_calls.push(lariat::ToolCall::new(delta.id, delta.name, ""));
+                }
+                seen.tool_calls[delta.index].arguments += &delta.arguments;
+            }
+            _ => {}
+        }
+    }
+    assert_eq!((&seen.reasoning, &seen.text), (&reply.reasoning, &reply.text));
+    assert!(reply.tool_calls.is_empty() || seen.tool_calls == reply.tool_calls, "{seen:?}");
+    reply
+}
+
+/// An error's message, if it is of this kind.
+#[track_caller]
+pub fn refusal<T: std::fmt::Debug>(task: Task<T>, kind: lariat::ErrorKind) -> String {
+    let error = end(task).unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    error.to_string()
+}

@@ -1,0 +1,13 @@
+//! One reply, token by token: choosing tokens under its rules, and reading what they say.
+
+mod chooser;
+mod guide;
+mod logprobs;
+mod reader;
+mod rule;
+
+pub use chooser::{Channel, Chooser, Thinking};
+pub use guide::Guides;
+pub use logprobs::logprob_of;
+pub use reader::{Reader, Syntax};
+pub use rule::Rule;

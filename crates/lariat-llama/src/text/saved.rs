@@ -1,0 +1,173 @@
+//! Writes a chat's KV cells to a file, and reads them back if they fit this model and build.
+//!
+//! The section is a fingerprint, a token count and a CRC-32 of the rest, each four bytes, then the
+//! tokens and llama.cpp's own state. Numbers are little-endian.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use lariat_core::{CancelToken, Error, LoadSpec, RequestId, Result};
+
+use super::regime::{Adapters, Regime};
+use super::stepper::TextStepper;
+use crate::ffi::{Token, llama_version};
+
+/// Changes with the layout of the section, or with the meaning of its tokens.
+const LAYOUT: u32 = 1;
+/// Fine-tunes share their base's header, so weights are told apart by samples of their bytes.
+const SAMPLES: u64 = 256;
+const SAMPLE_BYTES: u64 = 1024;
+/// Files are moved in pieces of this size, with a look at the cancel flag between them.
+const PIECE_BYTES: usize = 4 << 20;
+
+pub struct CacheJob {
+    pub work: CacheWork,
+    pub file: PathBuf,
+    pub adapters: Adapters,
+    pub cancel: CancelToken,
+}
+
+pub enum CacheWork {
+    /// Saves as much of these tokens as is cached.
+    Save(Vec<Token>),
+    Restore {
+        offset: u64,
+    },
+}
+
+impl CacheJob {
+    /// Does the job and returns how many tokens it moved, or `None` if it has to wait for room.
+    pub fn run(
+        &self,
+        id: RequestId,
+        stepper: &mut TextStepper,
+        spec: &LoadSpec,
+        runnable: &[RequestId],
+    ) -> Result<Option<usize>> {
+        let regime = Regime { adapters: self.adapters.clone(), alone: None };
+        let moved = match &self.work {
+            CacheWork::Save(_) if regime != stepper.regime => Ok(Some(0)),
+            CacheWork::Save(tokens) if stepper.make_way(0, &regime, runnable) => {
+                self.save(id, tokens, stepper, spec).map(Some)
+            }
+            CacheWork::Save(_) => Ok(None),
+            CacheWork::Restore { offset } => {
+                self.restore(id, *offset, stepper, spec, |stepper, cells| {
+                    stepper.make_way(cells, &regime, runnable)
+                })
+            }
+        };
+        stepper.slots.release(id);
+        moved
+    }
+
+    fn save(
+        &self,
+        id: RequestId,
+        tokens: &[Token],
+        stepper: &mut TextStepper,
+        spec: &LoadSpec,
+    ) -> Result<usize> {
+        // A slot of its own holds this chat's cells, and none that another chat added after them.
+        let Some(slot) =
+            stepper.slots.claim(id, tokens).filter(|&slot| stepper.slots.cached(slot) > 0)
+        else {
+            return Ok(0);
+        };
+        let count = stepper.slots.cached(slot);
+        let (tokens, state) = (
+            tokens[..count].iter().flat_map(|token| token.to_le_bytes()).collect::<Vec<_>>(),
+            stepper.slots.context.save(slot)?,
+        );
+        let mut sum = crc32fast::Hasher::new();
+        [&tokens, &state].into_iter().for_each(|bytes| sum.update(bytes));
+        let header = [fingerprint(spec, &self.adapters)?, count as u32, sum.finalize()]
+            .map(u32::to_le_bytes);
+
+        let unwritten = |error| Error::download(format!("the chat could not be written: {error}"));
+        let mut file = OpenOptions::new().append(true).open(&self.file).map_err(unwritten)?;
+        for piece in [header.as_flattened(), &tokens].into_iter().chain(state.chunks(PIECE_BYTES)) {
+            self.cancel.check()?;
+            file.write_all(piece).map_err(unwritten)?;
+        }
+        Ok(count)
+    }
+
+    fn restore(
+        &self,
+        id: RequestId,
+        offset: u64,
+        stepper: &mut TextStepper,
+        spec: &LoadSpec,
+        make_way: impl FnOnce(&mut TextStepper, usize) -> bool,
+    ) -> Result<Option<usize>> {
+        let damaged = || Error::model("the saved cache is damaged or cut short");
+        let mut header = [[0; 4]; 3];
+        let mut file = File::open(&self.file).map_err(|_| damaged())?;
+        file.seek(SeekFrom::Start(offset))
+            .and_then(|_| file.read_exact(header.as_flattened_mut()))
+            .map_err(|_| damaged())?;
+        let [saved_by, count, sum] = header.map(u32::from_le_bytes);
+        let (count, cells) = (count as usize, stepper.slots.context.settings().cells);
+        if saved_by != fingerprint(spec, &self.adapters)? {
+            return Err(Error::model("the cache was saved with another model, adapter or build"));
+        }
+        if count >= cells {
+            return Err(Error::context_exceeded(count, cells));
+        }
+        let Some(slot) = make_way(stepper, count).then(|| stepper.slots.claim(id, &[])).flatten()
+        else {
+            return Ok(None);
+        };
+
+        let mut rest = Vec::new();
+        while (&mut file).take(PIECE_BYTES as u64).read_to_end(&mut rest).map_err(|_| damaged())?
+            > 0
+        {
+            self.cancel.check()?;
+        }
+        let (tokens, state) = rest
+            .split_at_checked(4 * count)
+            .filter(|_| crc32fast::hash(&rest) == sum)
+            .ok_or_else(damaged)?;
+        stepper.slots.make_room(count);
+        let restored = stepper.slots.context.restore(slot, state);
+        if restored.is_ok() {
+            stepper.slots.extend(
+                slot,
+                &tokens.as_chunks().0.iter().copied().map(Token::from_le_bytes).collect::<Vec<_>>(),
+            );
+        } else {
+            stepper.slots.repair(slot);
+        }
+        restored.map(|()| Some(count))
+    }
+}
+
+/// Stands for everything that the cells depend on, apart from the tokens.
+fn fingerprint(spec: &LoadSpec, adapters: &Adapters) -> Result<u32> {
+    let mut sum = crc32fast::Hasher::new();
+    let scales: Vec<_> = adapters.listed.iter().map(|adapter| adapter.scale).collect();
+    sum.update(
+        format!("{LAYOUT} {} {:?} {scales:?}", llama_version(), spec.image_tokens).as_bytes(),
+    );
+    let adapters = adapters.listed.iter().map(|adapter| Path::new(&adapter.source));
+    for path in spec.weights.iter().chain(&spec.projector).map(PathBuf::as_path).chain(adapters) {
+        sum.update(&samples(path).map_err(|error| {
+            Error::model(format!("{} cannot be read: {error}", path.display()))
+        })?);
+    }
+    Ok(sum.finalize())
+}
+
+fn samples(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut samples = length.to_le_bytes().to_vec();
+    for sample in 0..SAMPLES {
+        file.seek(SeekFrom::Start(length * sample / SAMPLES))?;
+        (&mut file).take(SAMPLE_BYTES).read_to_end(&mut samples)?;
+    }
+    Ok(samples)
+}

@@ -1,0 +1,145 @@
+//! Checks every finished tool call against its tool's whole schema, whatever the backend.
+//!
+//! Grammars cannot enforce every keyword, and a runtime may not use one at all.
+
+use std::collections::HashMap;
+
+use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
+use lariat_core::{
+    Backend, CancelToken, Error, Event, Host, Job, ModelInfo, Output, RequestId, Result, Tool,
+    ToolCall,
+};
+use parking_lot::Mutex;
+
+pub struct CheckedCalls {
+    inner: Box<dyn Backend>,
+    validators: Mutex<HashMap<RequestId, Validator>>,
+}
+
+impl CheckedCalls {
+    pub fn new(inner: Box<dyn Backend>) -> Self {
+        Self { inner, validators: Mutex::default() }
+    }
+}
+
+impl Backend for CheckedCalls {
+    fn info(&self) -> ModelInfo {
+        self.inner.info()
+    }
+
+    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
+        let validator = match job {
+            Job::Chat { options, .. } if !options.tools.is_empty() => {
+                Some(Validator::new(&options.tools, cancel)?)
+            }
+            _ => None,
+        };
+        let answered = self.inner.admit(id, job, cancel)?;
+        self.validators
+            .get_mut()
+            .extend(validator.filter(|_| answered.is_none()).map(|validator| (id, validator)));
+        Ok(answered)
+    }
+
+    fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
+        self.inner.step(runnable, &CheckingHost { host, validators: &self.validators });
+    }
+
+    fn remove(&mut self, id: RequestId) {
+        self.validators.get_mut().remove(&id);
+        self.inner.remove(id);
+    }
+
+    fn rest(&mut self) {
+        self.inner.rest();
+    }
+}
+
+struct CheckingHost<'a> {
+    host: &'a dyn Host,
+    validators: &'a Mutex<HashMap<RequestId, Validator>>,
+}
+
+impl Host for CheckingHost<'_> {
+    fn enter(&self, id: RequestId) -> bool {
+        self.host.enter(id)
+    }
+
+    fn emit(&self, id: RequestId, event: Event) {
+        self.host.emit(id, event);
+    }
+
+    fn finish(&self, id: RequestId, outcome: Result<Output>) {
+        let validator = self.validators.lock().remove(&id);
+        let checked = outcome.map(|output| match (output, validator) {
+            (Output::Reply(reply), Some(validator)) => {
+                let faults: Vec<_> =
+                    reply.tool_calls.iter().map(|call| validator.fault(call)).collect();
+                if faults.iter().any(Option::is_some) {
+                    Output::FaultyCalls(reply, faults)
+                } else {
+                    Output::Reply(reply)
+                }
+            }
+            (output, _) => output,
+        });
+        self.host.finish(id, checked);
+    }
+
+    fn checkpoint(&self) {
+        self.host.checkpoint();
+    }
+}
+
+struct Validator {
+    schemas: Schemas,
+    by_name: HashMap<String, SchemaIndex>,
+}
+
+impl Validator {
+    fn new(tools: &[Tool], cancel: &CancelToken) -> Result<Self> {
+        let (mut compiler, mut schemas, mut by_name) =
+            (Compiler::new(), Schemas::new(), HashMap::new());
+        compiler.enable_format_assertions();
+        // The default loader would read any local file that a `$ref` names.
+        compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+        for (index, tool) in tools.iter().enumerate() {
+            cancel.check()?;
+            let place = format!("tool:///{}", tool.name);
+            let compiled = compiler
+                .add_resource(&place, tool.parameters.clone())
+                .and_then(|()| compiler.compile(&place, &mut schemas));
+            let refusal = |error| {
+                Error::invalid(
+                    format!("tools[{index}].parameters"),
+                    one_line(&format!("{error:#}")),
+                )
+            };
+            by_name.insert(tool.name.clone(), compiled.map_err(refusal)?);
+        }
+        Ok(Self { schemas, by_name })
+    }
+
+    fn fault(&self, call: &ToolCall) -> Option<String> {
+        let problem = match (self.by_name.get(&call.name), serde_json::from_str(&call.arguments)) {
+            (None, _) => "there is no such tool".to_owned(),
+            (_, Err(error)) => format!("its arguments are not a JSON object: {error}"),
+            (Some(&schema), Ok(arguments)) => {
+                let causes = self
+                    .schemas
+                    .validate(&serde_json::Value::Object(arguments), schema)
+                    .err()?
+                    .causes
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>();
+                one_line(&causes.join("; "))
+            }
+        };
+        Some(format!("the call to {} is invalid: {problem}", call.name))
+    }
+}
+
+fn one_line(message: &str) -> String {
+    message.split_whitespace().take(200).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,70 @@
+//! Replies as Rust values.
+
+use lariat_core::{Error, FinishReason, Format, IntoMessages, Part, Role, TextOptions};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Engine, Task};
+
+impl Engine {
+    /// Replies with a `T`. The model is shown `T`'s schema, doc comments included, and held to it.
+    /// A reply that a limit cuts short ends [`Truncated`](Error::Truncated).
+    ///
+    /// ```no_run
+    /// # async fn example(engine: lariat::Engine) -> lariat::Result<()> {
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Person {
+    ///     name: String,
+    ///     age: u8,
+    /// }
+    ///
+    /// let person: Person = engine.extract("Ada is 36.", &Default::default()).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn extract<T: DeserializeOwned + JsonSchema + Send + 'static>(
+        &self,
+        messages: impl IntoMessages,
+        options: &TextOptions,
+    ) -> Task<T> {
+        let clashes = [
+            (options.format.is_some(), "format"),
+            (!options.tools.is_empty(), "tools"),
+            (!options.stop.is_empty(), "stop"),
+        ];
+        if let Some((_, option)) = clashes.iter().find(|(is_set, _)| *is_set) {
+            return Task::failed(Error::invalid(option, "the type decides the whole reply"));
+        }
+        let (mut messages, schema) = (messages.into_messages(), schema_of::<T>());
+        if let Some(question) = messages.iter_mut().rfind(|message| message.role == Role::User) {
+            question
+                .content
+                .insert(0, Part::Text(format!("Answer in JSON with this schema: {schema}\n\n")));
+        }
+        self.chat_with(messages, &options.clone().format(Format::JsonSchema(schema))).and_then(
+            |reply| match reply.finish_reason {
+                FinishReason::Length => {
+                    Err(Error::truncated("the reply reached max_tokens", reply.text))
+                }
+                FinishReason::ContextFull => {
+                    Err(Error::truncated("the reply filled the context", reply.text))
+                }
+                _ => serde_json::from_str(&reply.text).map_err(|error| {
+                    Error::inference(format!(
+                        "the type refused a reply that its schema allows: {error}"
+                    ))
+                }),
+            },
+        )
+    }
+}
+
+/// Definitions are written in place where they can be, which models and templates read better.
+pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default()
+        .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}

@@ -1,0 +1,124 @@
+//! Saving a session to a file, and restoring it.
+
+use std::path::{Path, PathBuf};
+
+use lariat_core::{Error, ErrorKind, Job, Output, Result};
+use tempfile::NamedTempFile;
+
+use super::ChatSession;
+use super::file::SavedChat;
+use crate::fetch::absolute;
+use crate::task::Relay;
+use crate::{Engine, Task};
+
+/// What came of [`ChatSession::restore`]. The history is always whole.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Restored {
+    /// The name of the model that the chat was saved with.
+    pub model: String,
+    /// Tokens of KV cache that were restored, which the next turn need not read again.
+    pub cached_tokens: usize,
+    /// Why the file's cache could not be used, if it has one and could not.
+    pub cache_skipped: Option<String>,
+}
+
+impl ChatSession {
+    /// Writes the finished turns, their images and sounds, and what the model still has of them in
+    /// its KV cache. The file is replaced whole or not at all. Returns the tokens of cache saved.
+    pub fn save(&self, path: impl AsRef<Path>) -> Task<usize> {
+        let path = match absolute(path.as_ref().to_owned()) {
+            Ok(path) => path,
+            Err(error) => return Task::failed(error),
+        };
+        let mut history = self.history.lock();
+        let model = self.engine.model().map(|model| model.name.clone()).unwrap_or_default();
+        let chat = SavedChat {
+            model,
+            messages: history.settled().messages.clone(),
+            trimmed: history.trimmed,
+        };
+        let (messages, options) = (history.visible(false), self.with_tools(&self.options));
+        drop(history);
+
+        let (relay, engine, target) = (Relay::new(), self.engine.clone(), path.clone());
+        let begun = relay.adopt(Engine::chore(move |_| write_history(chat, &target)));
+        relay.clone().task(async move {
+            let (draft, history_bytes) = relay.follow(begun, |_| {}).await?;
+            let cache = engine.run(
+                Job::SaveCache { messages, options, file: draft.path().to_owned() },
+                cached_tokens,
+            );
+            let tokens =
+                unless_stopped(relay.follow(cache, |_| {}).await)?.unwrap_or_else(|error| {
+                    tracing::info!("the chat is saved without its cache: {error}");
+
+                    0
+                });
+            let commit = Engine::chore(move |monitor| {
+                let file = draft.as_file();
+                let trimmed = if tokens == 0 { file.set_len(history_bytes) } else { Ok(()) };
+                trimmed.and_then(|()| file.sync_all()).map_err(|error| unwritable(&path, error))?;
+                monitor.cancel.check()?;
+                draft.persist(&path).map(|_| tokens).map_err(|error| unwritable(&path, error.error))
+            });
+            relay.follow(commit, |_| {}).await
+        })
+    }
+
+    /// Replaces the history with that of a saved chat, and restores its KV cache if that fits this
+    /// model and build. Options and tools are not saved. After a failure the history is unchanged.
+    pub fn restore(&self, path: impl AsRef<Path>) -> Task<Restored> {
+        let (relay, session, path) =
+            (Relay::new(), self.clone(), absolute(path.as_ref().to_owned()));
+        let read = relay.adopt(Engine::chore(move |_| {
+            path.and_then(|path: PathBuf| Ok((SavedChat::read(&path)?, path)))
+        }));
+        relay.clone().task(async move {
+            let ((chat, cache_offset), file) = relay.follow(read, |_| {}).await?;
+            let cache = match cache_offset {
+                Some(offset) => unless_stopped(
+                    relay
+                        .follow(
+                            session.engine.run(Job::RestoreCache { file, offset }, cached_tokens),
+                            |_| {},
+                        )
+                        .await,
+                )?,
+                None => Ok(0),
+            };
+            session.history.lock().replace(chat.messages, chat.trimmed)?;
+            Ok(Restored {
+                model: chat.model,
+                cached_tokens: *cache.as_ref().unwrap_or(&0),
+                cache_skipped: cache.err().map(|error| error.to_string()),
+            })
+        })
+    }
+}
+
+fn write_history(mut chat: SavedChat, path: &Path) -> Result<(NamedTempFile, u64)> {
+    chat.embed_media()?;
+    let draft = NamedTempFile::with_prefix_in(".lariat-", path.parent().unwrap_or(path));
+    draft
+        .and_then(|draft| chat.write(draft.as_file()).map(|bytes| (draft, bytes)))
+        .map_err(|error| unwritable(path, error))
+}
+
+fn unwritable(path: &Path, error: std::io::Error) -> Error {
+    Error::invalid("path", format!("{} cannot be written: {}", path.display(), error.kind()))
+}
+
+fn cached_tokens(output: Output) -> Option<usize> {
+    if let Output::Cached(tokens) = output { Some(tokens) } else { None }
+}
+
+/// The cache only saves time, so no fault of it may cost the history. Only a stop ends the task.
+fn unless_stopped(cache: Result<usize>) -> Result<Result<usize>> {
+    match cache {
+        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut) => {
+            Err(error)
+        }
+        other => Ok(other),
+    }
+}
