@@ -23,6 +23,10 @@ struct Step {
 
 impl ProgressDisplay {
     pub fn show(&mut self, progress: &Progress) {
+        // It comes and goes within `Speak`, whose bar should stay.
+        if progress.stage == Stage::Vocode {
+            return;
+        }
         let on_terminal = io::stderr().is_terminal();
         let in_bytes = matches!(progress.stage, Stage::Download | Stage::Import);
         if self
@@ -70,6 +74,8 @@ fn label(progress: &Progress) -> String {
         Stage::Import => "Importing",
         Stage::Load => "Loading",
         Stage::Prefill => "Reading the prompt",
+        Stage::Speak => "Speaking",
+        Stage::Transcribe => "Transcribing",
         _ => "Working",
     };
     format!("{action} {}", progress.item).trim_end().to_owned()

@@ -1,0 +1,31 @@
+//! The speech models that `speech/speech.py` made: real architectures, with seeded noise as weights.
+
+/// The paths of a model and its projector.
+#[derive(Clone, Copy)]
+pub struct SpeechModel {
+    /// The model.
+    pub weights: &'static str,
+    /// Its projector.
+    pub projector: &'static str,
+}
+
+macro_rules! in_crate {
+    ($path:literal) => {
+        concat!(env!("CARGO_MANIFEST_DIR"), "/", $path)
+    };
+}
+
+/// Qwen3-TTS. It makes noise, about a frame for each byte of text and 11 more.
+pub const TTS: SpeechModel = SpeechModel {
+    weights: in_crate!("speech/tts-tiny.gguf"),
+    projector: in_crate!("speech/tts-tiny-mmproj.gguf"),
+};
+
+/// Qwen3-ASR. It runs its encoder, and then says "hello world" in English whatever it heard.
+pub const ASR: SpeechModel = SpeechModel {
+    weights: in_crate!("speech/asr-tiny.gguf"),
+    projector: in_crate!("speech/asr-tiny-mmproj.gguf"),
+};
+
+/// A short WAV file of synthetic speech.
+pub const SPOKEN_WAV: &str = in_crate!("../lariat-media/tests/fixtures/reference.wav");
