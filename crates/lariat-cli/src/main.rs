@@ -8,6 +8,7 @@ mod interrupt;
 mod model_args;
 mod output;
 mod progress;
+mod replacement;
 mod sampling_args;
 mod validate;
 

@@ -2,9 +2,11 @@
 
 mod gguf;
 mod parrot;
+mod speech;
 
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
+pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -7,12 +7,15 @@ mod list;
 mod pull;
 mod rm;
 mod run;
+mod speak;
 mod tokenize;
+mod transcribe;
 
 use clap::Subcommand;
 
 use crate::failure::Result;
 use crate::validate;
+pub use {speak::SPEAKER, transcribe::RECOGNIZER};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,6 +23,10 @@ pub enum Command {
     Run(run::Run),
     /// Hold a conversation
     Chat(chat::Chat),
+    /// Read text aloud, as WAV
+    Speak(speak::Speak),
+    /// Write down the words in a recording
+    Transcribe(transcribe::Transcribe),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
     /// Download a model, or update it
@@ -42,6 +49,8 @@ impl Command {
         match self {
             Self::Run(command) => command.run(json),
             Self::Chat(command) => command.run(json),
+            Self::Speak(command) => command.run(json),
+            Self::Transcribe(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),

@@ -5,11 +5,14 @@ mod lifecycle;
 mod memory;
 mod process;
 mod report;
+mod stt;
 mod subject;
 mod text;
+mod tts;
 
 use clap::Subcommand;
 
+use crate::commands::SPEAKER;
 use crate::failure::Result;
 use crate::model_args::{ModelArgs, STARTER};
 use report::Report;
@@ -19,6 +22,10 @@ use subject::Subject;
 pub enum Pack {
     /// Generation, cancellation, bad input, reloading and memory
     Text(ModelArgs),
+    /// The same for text to speech, with a cancel inside the vocoder
+    Tts(ModelArgs),
+    /// The same for speech to text, with awkward audio
+    Stt(stt::Stt),
     /// Recovery from a missing model, a timeout, a killed worker and a careless exit
     Lifecycle(lifecycle::Lifecycle),
 }
@@ -30,6 +37,8 @@ impl Pack {
             Self::Text(model) => {
                 common::run(&Subject::new(&model, STARTER), &text::Text, &mut report)
             }
+            Self::Tts(model) => common::run(&Subject::new(&model, SPEAKER), &tts::Tts, &mut report),
+            Self::Stt(pack) => pack.run(&mut report)?,
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
             Self::Lifecycle(pack) => pack.run(&mut report),
         }
