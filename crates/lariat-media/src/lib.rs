@@ -1,5 +1,7 @@
-//! Lariat's media handling: decode, resample, cut and encode audio.
+//! Lariat's media handling: decode images, and decode, resample, cut and encode audio.
 
 mod audio;
+mod image;
 
 pub use audio::{AudioReader, WavWriter, Window, Windower, to_s16le, to_wav};
+pub use image::{Rgb, decode_image};

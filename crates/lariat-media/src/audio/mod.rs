@@ -15,6 +15,7 @@ mod wav_reader;
 mod wav_writer;
 mod windower;
 
+pub(crate) use input::Input;
 pub use reader::AudioReader;
 pub use wav_writer::{WavWriter, to_s16le, to_wav};
 pub use windower::{Window, Windower};
