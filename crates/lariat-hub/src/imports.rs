@@ -10,6 +10,9 @@ use crate::home::{Home, RECORD};
 use crate::source::is_word;
 use crate::{Checkpoint, Entry, disk};
 
+/// Ends the recipe of a projector, which is kept and removed with the model of its variant.
+pub(crate) const PROJECTOR: &str = ".mmproj";
+
 #[derive(Serialize, Deserialize)]
 struct Record {
     source: String,
@@ -110,7 +113,7 @@ impl<'a> Imports<'a> {
         let mut files = disk::files_under(&self.dir);
         files.retain(|file| disk::name(file) != RECORD);
         let source = origin.unwrap_or_else(|| self.dir.display().to_string());
-        Entry::new(source, files, is_local && !self.models().is_empty())
+        Entry::new(source, files, is_local && self.models().iter().any(|file| !is_projector(file)))
     }
 
     fn models(&self) -> Vec<PathBuf> {
@@ -128,9 +131,14 @@ fn parse_name(model: &Path) -> (&str, &str) {
     (fingerprint, recipe.rsplit_once('-').map_or(recipe, |(variant, _)| variant))
 }
 
-/// Whether `old` came from other contents, or is the same variant from another converter.
+fn is_projector(file: &Path) -> bool {
+    disk::name(file).trim_end_matches(".gguf").ends_with(PROJECTOR)
+}
+
+/// Whether `old` came from other contents, or is the same file from another converter.
 fn supersedes(new: &Path, old: &Path) -> bool {
     let (fingerprint, variant) = parse_name(new);
     let (old_fingerprint, old_variant) = parse_name(old);
-    old != new && (old_fingerprint != fingerprint || old_variant == variant)
+    let same_purpose = old_variant == variant && is_projector(old) == is_projector(new);
+    old != new && (old_fingerprint != fingerprint || same_purpose)
 }

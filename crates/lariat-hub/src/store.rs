@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use lariat_core::{Error, Monitor, Quantization, Result};
 
 use crate::home::Home;
-use crate::imports::Imports;
+use crate::imports::{Imports, PROJECTOR};
 use crate::net::Client;
 use crate::source::{HubSource, Part, Source};
 use crate::urls::{self, UrlEntry};
@@ -106,6 +106,17 @@ impl Store {
     ) -> Result<PathBuf> {
         let home = Home::new(self.home());
         Imports::of(&checkpoint.origin, &home).get_or_build(checkpoint, recipe, monitor, build)
+    }
+
+    /// As [`imported`](Self::imported), for the projector that goes with that file.
+    pub fn imported_projector(
+        &self,
+        checkpoint: &Checkpoint,
+        recipe: &str,
+        monitor: Monitor,
+        build: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        self.imported(checkpoint, &format!("{recipe}{PROJECTOR}"), monitor, build)
     }
 
     /// The cached models, in the order of their sources. Partial and broken ones are included.

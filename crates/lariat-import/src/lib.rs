@@ -8,6 +8,7 @@ mod architecture;
 mod convert;
 mod folder;
 mod gguf;
+mod projector;
 mod settings;
 mod storage;
 mod tokenizer;
@@ -19,6 +20,7 @@ use lariat_core::{CancelToken, Monitor, Quantization, Result};
 
 use crate::architecture::Plan;
 use crate::folder::Folder;
+pub use crate::projector::{has_projector, import_projector};
 use crate::weights::Weights;
 
 /// Changes whenever the same checkpoint would give a different file. Part of the cache key.
@@ -26,7 +28,7 @@ pub const VERSION: u32 = 1;
 
 /// Fails as [`import`] would on this folder's config and tokenizer files. Weights may be absent.
 pub fn check(dir: &Path) -> Result<()> {
-    plan(Folder::new(dir, &CancelToken::default())).map(drop)
+    plan(Folder::new(dir, &CancelToken::default())).and_then(|_| has_projector(dir)).map(drop)
 }
 
 /// Converts the checkpoint in `dir` and writes it to `out`, reporting the bytes read.
@@ -37,7 +39,9 @@ pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monit
     let folder = Folder::new(dir, monitor.cancel);
     let mut plan = plan(folder)?;
     plan.metadata.set("general.file_type", storage::file_type(quantization)?);
-    let tensors = Weights::index(folder)?.locate(plan.tensors)?;
+    let is_pair = has_projector(dir)?;
+    let weights = Weights::index(folder)?.only(|name| !(is_pair && projector::is_vision(name)));
+    let tensors = weights.locate(plan.tensors)?;
     convert::write(out, plan.metadata, &tensors, quantization, monitor)
 }
 

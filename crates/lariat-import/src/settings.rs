@@ -77,6 +77,20 @@ impl Settings {
         Ok(self.get(key)?.map(|values| Self::new(self.file.clone(), values)))
     }
 
+    pub fn require_section(&self, key: &str) -> Result<Settings> {
+        self.section(key)?.ok_or_else(|| self.missing(key))
+    }
+
+    pub fn with_defaults<const N: usize>(
+        mut self,
+        defaults: [(&str, impl Into<Value>); N],
+    ) -> Self {
+        for (key, value) in defaults {
+            self.values.entry(key).or_insert(value.into());
+        }
+        self
+    }
+
     /// Refuses a setting that is present with any value but the one that has no effect.
     pub fn only(&self, key: &str, neutral: impl Into<Value>) -> Result<()> {
         let neutral = neutral.into();

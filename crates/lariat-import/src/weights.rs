@@ -75,6 +75,12 @@ impl Weights {
         Ok(weights)
     }
 
+    /// Leaves out the tensors that go into another file.
+    pub fn only(mut self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        self.tensors.retain(|name, _| is_wanted(name));
+        self
+    }
+
     /// Pairs the plan with the checkpoint. Neither may have a tensor that the other lacks.
     pub fn locate(mut self, plan: Vec<PlannedTensor>) -> Result<Vec<Tensor>> {
         let mut tensors = Vec::new();

@@ -27,7 +27,9 @@ pub fn fetch_from(
         &import::check,
     )? {
         Resolved::Checkpoint(checkpoint) => {
-            (vec![import::run(store, &checkpoint, model.quantization, monitor)?], None)
+            let (weights, projector) =
+                import::run(store, &checkpoint, model.quantization, monitor)?;
+            (vec![weights], projector)
         }
         Resolved::Files { .. } if model.quantization.is_some() => {
             let reason = "it applies to safetensors models; choose among a repo's GGUF files with hf://owner/repo:QUANT";

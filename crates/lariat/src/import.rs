@@ -10,13 +10,14 @@ pub fn check(folder: &Path) -> Result<()> {
     lariat_import::check(folder)
 }
 
+/// The model, and its projector if it has one.
 #[cfg(feature = "llama")]
 pub fn run(
     store: &Store,
     checkpoint: &Checkpoint,
     wanted: Option<Quantization>,
     monitor: Monitor,
-) -> Result<PathBuf> {
+) -> Result<(PathBuf, Option<PathBuf>)> {
     let in_source =
         checkpoint.quantization.as_deref().map(str::parse::<Quantization>).transpose()?;
     if let Some((wanted, in_source)) = wanted.zip(in_source).filter(|(a, b)| a != b) {
@@ -27,9 +28,18 @@ pub fn run(
     }
     let quantization = wanted.or(in_source).unwrap_or_default();
     let recipe = format!("{quantization}-v{}", lariat_import::VERSION);
-    store.imported(checkpoint, &recipe, monitor, |out| {
-        lariat_import::import(&checkpoint.dir, out, quantization, monitor)
-    })
+    let dir = &checkpoint.dir;
+    // The model comes last, since the store takes it as the sign of a finished import.
+    let projector = lariat_import::has_projector(dir)?.then(|| {
+        store.imported_projector(checkpoint, &recipe, monitor, |out| {
+            lariat_import::import_projector(dir, out, quantization, monitor)
+        })
+    });
+    let projector = projector.transpose()?;
+    let model = store.imported(checkpoint, &recipe, monitor, |out| {
+        lariat_import::import(dir, out, quantization, monitor)
+    })?;
+    Ok((model, projector))
 }
 
 #[cfg(not(feature = "llama"))]
@@ -43,6 +53,6 @@ pub fn run(
     checkpoint: &Checkpoint,
     _: Option<Quantization>,
     _: Monitor,
-) -> Result<PathBuf> {
-    check(&checkpoint.dir).map(|()| PathBuf::new())
+) -> Result<(PathBuf, Option<PathBuf>)> {
+    check(&checkpoint.dir).map(|()| Default::default())
 }

@@ -79,3 +79,23 @@ fn removing_a_repository_removes_the_imports_of_every_revision() {
     f.remove(REPO).unwrap();
     assert_eq!(f.find(""), f.find(".lock"));
 }
+
+#[test]
+fn a_projector_is_listed_replaced_and_removed_with_its_model() {
+    let f = Fixture::new();
+    let folder = f.folder(CHECKPOINT);
+    let projector = |recipe| {
+        let build = |path: &Path| write(path, "projector");
+        f.store.imported_projector(&f.checkpoint(&folder), recipe, quiet(), build).unwrap()
+    };
+    let old = projector("Q8_0-v1");
+    assert_eq!(f.listed(), [(folder.clone(), false)]);
+    let model = f.import(&folder, "Q8_0-v1", "model");
+    assert_eq!(f.listed(), [(folder.clone(), true)]);
+    assert!(old.exists() && old.to_str().unwrap().ends_with("-Q8_0-v1.mmproj.gguf"));
+
+    let (new, other) = (projector("Q8_0-v2"), projector("F16-v2"));
+    assert!(!old.exists() && model.exists());
+    assert_eq!(f.remove(&format!("{folder}:Q8_0")), Ok("projectormodel".len() as u64));
+    assert!(!new.exists() && !model.exists() && other.exists());
+}

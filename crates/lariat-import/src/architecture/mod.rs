@@ -5,6 +5,7 @@ mod llama;
 mod qwen2;
 mod qwen3;
 mod rope;
+pub mod smolvlm;
 
 use lariat_core::{Error, Result};
 
@@ -14,15 +15,17 @@ use crate::storage::Role;
 
 type Planner = fn(&Settings) -> Result<Plan>;
 
-const KNOWN: [(&str, Planner); 4] = [
+const KNOWN: [(&str, Planner); 6] = [
     ("LlamaForCausalLM", llama::plan),
     ("MistralForCausalLM", llama::plan_mistral),
     ("Qwen2ForCausalLM", qwen2::plan),
     ("Qwen3ForCausalLM", qwen3::plan),
+    (smolvlm::NAMES[0], smolvlm::plan),
+    (smolvlm::NAMES[1], smolvlm::plan),
 ];
 
 /// The revision of ggml's block layouts.
-const QUANTIZATION_VERSION: u32 = 2;
+pub const QUANTIZATION_VERSION: u32 = 2;
 
 /// What a model's GGUF file holds, apart from its tokenizer.
 pub struct Plan {

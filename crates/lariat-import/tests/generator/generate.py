@@ -15,6 +15,7 @@ import runpy
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,18 @@ PROMPT_IDS = list(range(300, 780, 20))
 LOGITS_KEPT = 32
 
 
-def convert(converter: Path, checkpoint: Path, out: Path, kind: str, splitter: str | None) -> Any:
+def convert(
+    converter: Path,
+    checkpoint: Path,
+    out: Path,
+    kind: str,
+    splitter: str | None,
+    options: Iterable[str] = (),
+) -> Any:
     """Runs upstream's converter in this process, and opens the result."""
     argv = [str(converter), str(checkpoint), "--outfile", str(out), "--outtype", kind.lower()]
     with ExitStack() as patches:
-        patches.enter_context(patch.object(sys, "argv", argv))
+        patches.enter_context(patch.object(sys, "argv", [*argv, *options]))
         if splitter:
             lookup = "conversion.base.TextModel.get_vocab_base_pre"
             patches.enter_context(patch(lookup, return_value=splitter))

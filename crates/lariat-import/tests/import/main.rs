@@ -10,3 +10,4 @@ mod reference;
 mod refusals;
 mod settings;
 mod streaming;
+mod vision;

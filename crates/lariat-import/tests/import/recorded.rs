@@ -15,12 +15,14 @@ pub struct Recorded {
     /// From llama.cpp's converter, for Q8_0.
     pub metadata: BTreeMap<String, Value>,
     /// From Transformers, in F32.
+    #[serde(default)]
     pub logits: Logits,
     /// From `tokenizer.json`.
+    #[serde(default)]
     pub tokenization: Vec<Case>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Default)]
 pub struct Logits {
     pub prompt: Vec<i32>,
     /// The first few logits after the prompt's last token.
