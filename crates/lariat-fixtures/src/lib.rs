@@ -1,9 +1,11 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+mod direct;
 mod gguf;
 mod parrot;
 mod speech;
 
+pub use direct::{Trace, trace};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};

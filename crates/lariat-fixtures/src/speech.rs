@@ -1,5 +1,7 @@
 //! The speech models that `speech/speech.py` made: real architectures, with seeded noise as weights.
 
+use lariat_core::{LoadSpec, ModelConfig};
+
 /// The paths of a model and its projector.
 #[derive(Clone, Copy)]
 pub struct SpeechModel {
@@ -29,3 +31,25 @@ pub const ASR: SpeechModel = SpeechModel {
 
 /// A short WAV file of synthetic speech.
 pub const SPOKEN_WAV: &str = in_crate!("../lariat-media/tests/fixtures/reference.wav");
+
+impl SpeechModel {
+    /// For an engine, on one thread.
+    pub fn config(self) -> ModelConfig {
+        ModelConfig::new(self.weights).projector(self.projector).threads(1)
+    }
+
+    /// For a backend, on one thread.
+    pub fn spec(self) -> LoadSpec {
+        LoadSpec {
+            weights: vec![self.weights.into()],
+            projector: Some(self.projector.into()),
+            threads: Some(1),
+            ..LoadSpec::default()
+        }
+    }
+
+    /// For the command line, on one thread.
+    pub fn args(self) -> [&'static str; 6] {
+        ["-m", self.weights, "--projector", self.projector, "--threads", "1"]
+    }
+}

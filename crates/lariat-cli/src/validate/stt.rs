@@ -80,9 +80,8 @@ impl Workload for Recording<'_> {
     }
 
     fn more_checks(&self, subject: &Subject, _: Duration, report: &mut Report) {
-        report.check("bytes_input", || {
-            self.judge(&hear(subject, std::fs::read(&self.pack.audio)?)?)
-        });
+        report
+            .check("bytes_input", || self.judge(&hear(subject, std::fs::read(&self.pack.audio)?)?));
         report.check("edge_silence", || {
             let heard = hear(subject, Pcm::new(vec![0.0; 3 * RATE as usize], RATE))?;
             judge(heard.no_speech(), format!("3 s of silence gave {:?}", heard.text))
@@ -180,7 +179,10 @@ mod tests {
 
     #[test]
     fn words_are_compared_without_case_or_punctuation() {
-        assert_eq!(words("It's  well-known, OK? 你好。"), ["its", "well", "known", "ok", "你", "好"]);
+        assert_eq!(
+            words("It's  well-known, OK? 你好。"),
+            ["its", "well", "known", "ok", "你", "好"]
+        );
     }
 
     #[test]

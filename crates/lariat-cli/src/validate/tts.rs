@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lariat::{
-    Blocking, Engine, Error, Event, Pcm, Sampling, Speech, SpeechOptions, Stage, Task,
-};
+use lariat::{Blocking, Engine, Error, Event, Pcm, Sampling, Speech, SpeechOptions, Stage, Task};
 
 use super::common::Workload;
 use super::report::{Problem, Report, Verdict, judge};
@@ -114,7 +112,8 @@ fn cancel_in_vocoder(subject: &Subject, delay: Duration) -> Verdict<Option<(Dura
 
 /// Only a stop inside the graph can end a window in half of its time.
 fn judge_decode_cancel(latency: Duration, ran: Duration, window: Duration) -> Verdict {
-    let detail = format!("ended Cancelled in {latency:.1?}, {ran:.1?} into a window of {window:.1?}");
+    let detail =
+        format!("ended Cancelled in {latency:.1?}, {ran:.1?} into a window of {window:.1?}");
     judge(ran <= window / 2, detail)
 }
 

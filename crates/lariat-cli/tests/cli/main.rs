@@ -4,5 +4,6 @@
 mod cache;
 mod packs;
 mod processes;
+mod speech;
 mod support;
 mod text;

@@ -4,5 +4,6 @@ mod batching;
 mod files;
 mod prompts;
 mod sampling;
+mod speech;
 mod streaming;
 mod support;
