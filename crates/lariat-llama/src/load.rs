@@ -14,7 +14,7 @@ use crate::ffi::{
     self, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
 use crate::speech::{OneAtATime, Recognizer, Speaker, qwen};
-use crate::text::{Prompter, TextStepper, Writer};
+use crate::text::{Prompter, Senses, TextStepper, Writer};
 use crate::tokenizer::Tokenizer;
 
 const DEFAULT_TEXT_CONTEXT: usize = 8192;
@@ -73,6 +73,9 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
 
     let mut loading = Loading { spec, monitor, checkpoints, header, model, tokenizer, info };
     let specialist = loading.specialist(projector)?;
+    if spec.image_tokens.is_some() && !loading.info.capabilities.supports(Feature::ImageInput) {
+        return Err(Error::unsupported("image_tokens", "the model takes no images"));
+    }
     monitor.cancel.check()?;
     Ok(Box::new(LlamaBackend { info: loading.info, tokenizer: loading.tokenizer, specialist }))
 }
@@ -110,22 +113,28 @@ impl Loading<'_> {
                     .set(feature, Some("the model needs its projector, the mmproj file"));
                 return Ok(None);
             }
-            Some((path, _)) => tracing::warn!(
-                "{} is left unloaded: only speech projectors are run",
-                path.display()
-            ),
-            None => {}
+            Some(_) if !writes => {
+                return Err(Error::invalid(
+                    "projector",
+                    format!("the model is {kind}, which takes none"),
+                ));
+            }
+            _ => {}
         }
-        writes.then(|| self.writer()).transpose()
+        writes.then(|| self.writer(projector.map(|(path, _)| path))).transpose()
     }
 
-    fn writer(&mut self) -> Result<Box<dyn Specialist>> {
+    fn writer(&mut self, projector: Option<&Path>) -> Result<Box<dyn Specialist>> {
+        let senses = projector
+            .map(|path| Senses::new(self.projector(path)?, self.spec.image_tokens))
+            .transpose()?;
         let context = self.context(
             DEFAULT_TEXT_CONTEXT,
             self.spec.parallel.unwrap_or(DEFAULT_PARALLEL),
             false,
         )?;
-        let prompter = Prompter::new(&self.model, &self.header, &self.tokenizer, self.info.context);
+        let prompter =
+            Prompter::new(&self.model, &self.header, &self.tokenizer, senses, self.info.context);
         prompter.describe(&mut self.info.capabilities);
         let stepper = TextStepper::new(
             context,
@@ -143,16 +152,7 @@ impl Loading<'_> {
                 "a speech model runs one request at a time",
             ));
         }
-        let settings = ProjectorSettings {
-            use_gpu: self.info.device == Device::Gpu,
-            threads: self.info.threads,
-            checkpoints: self.checkpoints,
-        };
-        let projector = with_progress(self.monitor, "the projector", |report| {
-            Projector::load(projector, &self.model, settings, report)
-        })?;
-        self.info.projector_device =
-            Some(if projector.on_gpu() { Device::Gpu } else { Device::Cpu });
+        let projector = self.projector(projector)?;
         let context = self.context(DEFAULT_SPEECH_CONTEXT, 1, speaks)?;
         Ok(if speaks {
             let synthesizer = Synthesizer::new(context, projector)?;
@@ -170,6 +170,21 @@ impl Loading<'_> {
                 &self.tokenizer,
             )?))
         })
+    }
+
+    fn projector(&mut self, projector: &Path) -> Result<Projector> {
+        let settings = ProjectorSettings {
+            use_gpu: self.info.device == Device::Gpu,
+            threads: self.info.threads,
+            image_tokens: self.spec.image_tokens,
+            checkpoints: self.checkpoints,
+        };
+        let projector = with_progress(self.monitor, "the projector", |report| {
+            Projector::load(projector, &self.model, settings, report)
+        })?;
+        self.info.projector_device =
+            Some(if projector.on_gpu() { Device::Gpu } else { Device::Cpu });
+        Ok(projector)
     }
 
     fn context(

@@ -2,6 +2,7 @@
 
 mod draft;
 mod generation;
+mod media;
 mod pace;
 mod prompter;
 mod regime;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use lariat_core::{Adapter, CancelToken, Host, Job, LoadSpec, Output, RequestId, Result};
+pub use media::Senses;
 pub use prompter::Prompter;
 use regime::{Adapters, Regime};
 use saved::{CacheJob, CacheWork};
