@@ -33,6 +33,9 @@ pub struct ModelArgs {
     /// See each image in about this many tokens; fewer are faster [default: the model's own]
     #[arg(long, value_name = "TOKENS")]
     image_tokens: Option<usize>,
+    /// Spread the model over these `lariat rpc-worker`s
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    rpc: Vec<String>,
     /// Where the model runs
     #[arg(long, default_value = "auto")]
     device: DeviceArg,
@@ -73,6 +76,7 @@ impl ModelArgs {
         config.quantization = self.quantization;
         config.threads = self.threads;
         config.context = self.context;
+        config.rpc.clone_from(&self.rpc);
         config.image_tokens = self.image_tokens;
         config.device(match self.device {
             DeviceArg::Auto => Device::Auto,

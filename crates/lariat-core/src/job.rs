@@ -32,6 +32,7 @@ pub struct LoadSpec {
     pub context: Option<usize>,
     pub parallel: Option<usize>,
     pub image_tokens: Option<usize>,
+    pub rpc: Vec<String>,
     pub device: Device,
     /// Set by the supervisor, so that a restarted worker has the adapters of the last.
     pub adapters: Vec<Adapter>,

@@ -1,5 +1,6 @@
 //! Which model to load, and what came of loading it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,7 @@ use crate::{Capabilities, Error, Quantization, Result, setters};
 const MAX_THREADS: usize = 512;
 const MAX_CONTEXT: usize = 1 << 24;
 const MAX_PARALLEL: usize = 64;
+const MAX_RPC_WORKERS: usize = 16;
 const MAX_IMAGE_TOKENS: usize = 1 << 16;
 
 /// Where a model runs.
@@ -24,6 +26,8 @@ pub enum Device {
     Cpu,
     /// A GPU. The load fails if there is none.
     Gpu,
+    /// Other machines. It is reported for a model that has [`rpc`](field@ModelConfig::rpc) workers, and cannot be asked for.
+    Rpc,
 }
 
 /// A model to load, and how. A string or a path converts into one with the defaults.
@@ -36,7 +40,8 @@ pub struct ModelConfig {
     pub projector: Option<String>,
     /// How a safetensors model is imported. Default: the source's `:QUANT`, or Q8_0.
     pub quantization: Option<Quantization>,
-    /// CPU threads, up to 512. Default: the physical cores that this process may use.
+    /// CPU threads, up to 512. Default: the physical cores that this process may use, and for
+    /// text fewer while other programs keep some of them busy.
     pub threads: Option<usize>,
     /// Tokens of context, shared by running requests. Default: the model's own, up to 8,192.
     pub context: Option<usize>,
@@ -45,6 +50,9 @@ pub struct ModelConfig {
     /// Caps the detail of each image at about this many tokens. Encoding is the main cost of a
     /// question about an image, and falls with it. Default: the model's own limit.
     pub image_tokens: Option<usize>,
+    /// The `HOST:PORT` of up to 16 RPC workers to spread a GGUF model over. It needs the `rpc`
+    /// cargo feature and process isolation.
+    pub rpc: Vec<String>,
     /// Where to run.
     pub device: Device,
 }
@@ -64,6 +72,13 @@ impl ModelConfig {
         self
     }
 
+    /// Adds an [`rpc`](field@Self::rpc) worker.
+    #[must_use]
+    pub fn rpc(mut self, address: impl Into<String>) -> Self {
+        self.rpc.push(address.into());
+        self
+    }
+
     /// Checks the ranges, as every load does.
     pub fn validate(&self) -> Result<()> {
         let counts = [
@@ -77,7 +92,11 @@ impl ModelConfig {
                 return Err(Error::invalid(field, format!("{count} is not between 1 and {most}")));
             }
         }
-        Ok(())
+        crate::job::at_most("rpc", self.rpc.len(), MAX_RPC_WORKERS, "workers")?;
+        match self.rpc.iter().enumerate().find(|(at, address)| self.rpc[..*at].contains(address)) {
+            Some((_, address)) => Err(Error::invalid("rpc", format!("{address} is listed twice"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -90,6 +109,7 @@ impl fmt::Debug for ModelConfig {
             .field("context", &self.context)
             .field("parallel", &self.parallel)
             .field("image_tokens", &self.image_tokens)
+            .field("rpc", &self.rpc)
             .field("device", &self.device)
             .finish_non_exhaustive()
     }
@@ -141,6 +161,8 @@ pub struct ModelInfo {
     pub runtime: Runtime,
     /// Where it runs: never [`Device::Auto`].
     pub device: Device,
+    /// The bytes of weights on each device, such as `CPU` or `CUDA0`, if the runtime tells.
+    pub weights: BTreeMap<String, u64>,
     /// Where its projector runs, if one is loaded.
     pub projector_device: Option<Device>,
     /// Tokens of context.

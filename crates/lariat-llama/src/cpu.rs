@@ -1,5 +1,11 @@
 //! Compares the CPU with the kernels that were compiled for it.
 
+/// The physical cores that this process may use. Threads spin at barriers, so one more than that
+/// is many times slower.
+pub fn default_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(num_cpus::get_physical())
+}
+
 /// The features of this CPU that llama.cpp has kernels for, but that are not among `compiled`.
 pub fn unused_cpu_features(compiled: &[&str]) -> impl Iterator<Item = &'static str> {
     detected()

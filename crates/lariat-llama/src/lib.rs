@@ -7,12 +7,17 @@ mod ffi;
 mod gguf;
 mod literal;
 mod load;
+mod placement;
 mod reply;
 mod speech;
 mod text;
 mod tokenizer;
 
-pub use cpu::unused_cpu_features;
+pub use cpu::{default_threads, unused_cpu_features};
+#[cfg(feature = "rpc")]
+pub use ffi::serve_rpc;
 pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};
+#[cfg(not(feature = "rpc"))]
+pub use placement::serve_rpc;

@@ -8,14 +8,14 @@ use lariat_core::{
     Backend, Device, Error, Feature, LoadSpec, ModelInfo, Monitor, Progress, Result, Runtime, Stage,
 };
 
-use crate::Header;
 use crate::backend::{LlamaBackend, Specialist};
 use crate::ffi::{
-    self, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
+    Company, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
 use crate::speech::{OneAtATime, Recognizer, Speaker, qwen};
 use crate::text::{Prompter, Senses, TextStepper, Writer};
 use crate::tokenizer::Tokenizer;
+use crate::{Header, placement};
 
 const DEFAULT_TEXT_CONTEXT: usize = 8192;
 /// Holds the longest passage of speech or window of audio, with room to spare.
@@ -52,10 +52,21 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
         ));
     }
     let projector = spec.projector.as_deref().map(read_projector).transpose()?;
-    let device = choose_device(spec.device)?;
-    let model = with_progress(monitor, "", |report| {
-        Model::load(&spec.weights, device == Device::Gpu, report)
-    })?;
+    let threads = spec.threads.unwrap_or_else(crate::default_threads);
+    let context = ContextSettings {
+        cells: spec.context.unwrap_or(DEFAULT_TEXT_CONTEXT),
+        sequences: spec.parallel.unwrap_or(DEFAULT_PARALLEL),
+        batch: BATCH_TOKENS,
+        threads,
+        hidden_states: false,
+    };
+    let company = Company {
+        context,
+        projector_bytes: projector.as_ref().map_or(0, |(_, header)| header.bytes as usize),
+    };
+    let offload = placement::choose(spec)?;
+    let (model, log) =
+        with_progress(monitor, "", |report| Model::load(&spec.weights, offload, &company, report))?;
     let model = Rc::new(model);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
     let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);
@@ -65,10 +76,13 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
     info.name = header.text("general.name").unwrap_or(&file_name).to_owned();
     info.architecture = header.architecture().to_owned();
     info.runtime = Runtime::LlamaCpp;
-    info.device = device;
+    info.weights = placement::weights_by_device(&log);
+    info.device = placement::device_of(&info.weights);
+    if spec.device == Device::Gpu && info.device == Device::Cpu {
+        return Err(Error::model("no layer of the model fits in the GPU's free memory"));
+    }
     info.vocabulary = tokenizer.vocab.tokens().len();
-    // Threads spin at barriers, so one more than there are free cores is many times slower.
-    info.threads = spec.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
+    info.threads = threads;
     info.capabilities.set(Feature::Tokenize, None);
 
     let mut loading = Loading { spec, monitor, checkpoints, header, model, tokenizer, info };
@@ -218,15 +232,6 @@ fn read_projector(path: &Path) -> Result<(&Path, Header)> {
         ));
     }
     Ok((path, header))
-}
-
-fn choose_device(wanted: Device) -> Result<Device> {
-    match wanted {
-        Device::Cpu => Ok(Device::Cpu),
-        _ if !ffi::gpus().is_empty() => Ok(Device::Gpu),
-        Device::Auto => Ok(Device::Cpu),
-        _ => Err(Error::unsupported("device gpu", "this build finds no GPU")),
-    }
 }
 
 /// Runs a native load, with the callback through which it reports and is cancelled.

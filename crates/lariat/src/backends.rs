@@ -4,6 +4,9 @@ use lariat_core::{Backend, Error, LoadSpec, Monitor, Result};
 
 #[cfg_attr(not(feature = "llama"), allow(unused_variables))]
 pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+    if !spec.rpc.is_empty() && spec.runtime != lariat_core::Runtime::LlamaCpp {
+        return Err(Error::unsupported("rpc", "only GGUF models can be spread over workers"));
+    }
     match spec.runtime {
         #[cfg(feature = "llama")]
         lariat_core::Runtime::LlamaCpp => lariat_llama::load(spec, monitor),

@@ -50,6 +50,7 @@ pub fn fetch_from(
         context: model.context,
         parallel: model.parallel,
         image_tokens: model.image_tokens,
+        rpc: model.rpc.clone(),
         device: model.device,
         adapters: Vec::new(),
     })

@@ -23,6 +23,8 @@ mod format;
 mod import;
 pub mod models;
 mod os;
+#[cfg(feature = "llama")]
+mod rpc;
 mod session;
 mod speech;
 mod status;
@@ -47,6 +49,8 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+#[cfg(feature = "llama")]
+pub use rpc::serve_rpc;
 pub use schemars;
 pub use session::{ChatSession, Restored};
 pub use status::Health;

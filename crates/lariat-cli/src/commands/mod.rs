@@ -1,11 +1,13 @@
 //! One file for each command.
 
+mod bench;
 mod chat;
 mod doctor;
 mod inspect;
 mod list;
 mod pull;
 mod rm;
+mod rpc_worker;
 mod run;
 mod speak;
 mod tokenize;
@@ -39,6 +41,10 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Show what this build can use on this machine
     Doctor,
+    /// Measure a text model's speed on this device
+    Bench(bench::Bench),
+    /// Lend this machine to a model that runs elsewhere with --rpc
+    RpcWorker(rpc_worker::RpcWorker),
     /// Check Lariat's promises with your model on this device
     #[command(subcommand)]
     Validate(validate::Pack),
@@ -57,6 +63,8 @@ impl Command {
             Self::Rm(command) => command.run(json),
             Self::Inspect(command) => command.run(json),
             Self::Doctor => doctor::run(json),
+            Self::Bench(command) => command.run(json),
+            Self::RpcWorker(command) => command.run(),
             Self::Validate(pack) => pack.run(json),
         }
     }

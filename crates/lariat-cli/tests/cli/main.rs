@@ -1,6 +1,7 @@
 //! The `lariat` binary as users run it, and as the worker of a library host.
 #![cfg(unix)]
 
+mod adapters;
 mod cache;
 mod packs;
 mod processes;

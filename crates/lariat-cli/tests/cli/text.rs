@@ -79,3 +79,59 @@ fn tokenize_adds_nothing_and_changes_nothing() {
         json!([97, 13, 10, 257])
     );
 }
+
+#[test]
+fn a_schema_file_holds_the_reply_however_it_was_saved() {
+    let (model, folder) = (Parrot::saying(["no"]).file(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("schema.json");
+    let answer = |schema: &str, limit: &str| {
+        std::fs::write(&file, schema).unwrap();
+        run(
+            with_model(&["run", "hi", "--max-tokens", limit], &model.path)
+                .arg("--schema")
+                .arg(&file),
+            "",
+        )
+    };
+    for schema in ["{\"const\":\n[\"é\"]}", "\u{FEFF}{\"const\":\r\n[\"é\"]}\r\n"] {
+        assert_eq!(answer(schema, "99").ok(), "[\"é\"]\n");
+    }
+    answer("{\"const\": [1, 2, 3]}", "2").fails(1, "incomplete");
+    answer("{\"const\":", "99").fails(2, "is not JSON");
+    answer("{\"uniqueItems\": true}", "99").fails(2, "#/uniqueItems");
+}
+
+#[test]
+fn thinking_goes_to_stderr() {
+    let model = Parrot::agent(["<think>", "hmm", "</think>", "ok"]).file();
+    let ran = run(&mut with_model(&["run", "hi"], &model.path), "");
+    assert_eq!((ran.stderr.trim(), ran.stdout.as_str()), ("hmm", "ok\n"));
+}
+
+#[test]
+fn a_chat_is_saved_and_loaded_with_its_cache() {
+    let (model, folder) = (Parrot::saying(["ok"]).file(), tempfile::tempdir().unwrap());
+    let chat = |script: &str| {
+        run(with_model(&["chat", "--json"], &model.path).current_dir(&folder), script)
+    };
+    let before = chat("hello\n/save my chat\n").json();
+    let after = chat("/load \"my chat\"\nagain\n").json();
+    assert!(after["usage"]["cached_tokens"].as_u64() > before["usage"]["prompt_tokens"].as_u64());
+    chat("/load missing\n").fails(2, "cannot be read");
+}
+
+#[test]
+fn bench_reports_its_figures_and_where_the_model_ran() {
+    let model = Parrot::endless().file();
+    let report = run(
+        &mut with_model(&["bench", "--json", "--rounds", "1", "--tokens", "8"], &model.path),
+        "",
+    )
+    .json();
+    assert!(report["model"]["weights"]["CPU"].as_u64().unwrap() > 0);
+    let figures = report["figures"].as_array().unwrap();
+    assert!(
+        figures.len() == 6 && figures.iter().all(|figure| figure["median"].as_f64().unwrap() > 0.0),
+        "{report}"
+    );
+}

@@ -28,6 +28,28 @@ pub struct ContextSettings {
     pub hidden_states: bool,
 }
 
+impl ContextSettings {
+    pub(super) fn params(&self) -> sys::llama_context_params {
+        // SAFETY: it takes no arguments.
+        let mut params = unsafe { sys::llama_context_default_params() };
+        // llama.cpp shrinks the batch to the context, so a tiny context is allocated larger.
+        params.n_ctx = self.cells.max(self.batch) as u32;
+        params.n_batch = self.batch as u32;
+        params.n_ubatch = self.batch as u32;
+        params.n_seq_max = self.sequences as u32;
+        params.embeddings = self.hidden_states;
+        // With hidden states on, every token is an output.
+        params.n_outputs_max = if self.hidden_states { self.batch } else { MAX_OUTPUTS } as u32;
+        params.n_threads = self.threads as i32;
+        params.n_threads_batch = self.threads as i32;
+        params.kv_unified = true;
+        // A sliding-window cache forgets old cells, which prefix reuse needs.
+        params.swa_full = true;
+        params.no_perf = true;
+        params
+    }
+}
+
 /// How a pass ended, when it did not fail.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decoded {
@@ -55,24 +77,7 @@ impl Context {
     /// Allocates the cache and the buffers.
     pub fn new(model: &Rc<Model>, settings: ContextSettings) -> Result<Self> {
         let pool = ThreadPool::new(settings.threads)?;
-        // SAFETY: it takes no arguments.
-        let mut params = unsafe { sys::llama_context_default_params() };
-        // llama.cpp shrinks the batch to the context, so a tiny context is allocated larger.
-        params.n_ctx = settings.cells.max(settings.batch) as u32;
-        params.n_batch = settings.batch as u32;
-        params.n_ubatch = settings.batch as u32;
-        params.n_seq_max = settings.sequences as u32;
-        params.embeddings = settings.hidden_states;
-        // With hidden states on, every token is an output.
-        params.n_outputs_max =
-            if settings.hidden_states { settings.batch } else { MAX_OUTPUTS } as u32;
-        params.n_threads = settings.threads as i32;
-        params.n_threads_batch = settings.threads as i32;
-        params.kv_unified = true;
-        // A sliding-window cache forgets old cells, which prefix reuse needs.
-        params.swa_full = true;
-        params.no_perf = true;
-
+        let params = settings.params();
         // SAFETY: the model is live, and the call catches its own exceptions.
         let (raw, cause) =
             log::explained(|| unsafe { sys::llama_init_from_model(model.raw(), params) });

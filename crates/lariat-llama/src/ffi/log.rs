@@ -10,6 +10,7 @@ use llama_cpp_sys_4 as sys;
 static TO_STDERR: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
+    static RECORD: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
@@ -35,6 +36,12 @@ pub(super) fn explained<T>(call: impl FnOnce() -> T) -> (T, String) {
     (result, FIRST_ERROR.take().unwrap_or_else(|| "llama.cpp gave no reason".into()))
 }
 
+/// Runs a native call, and returns the information that it logged.
+pub(super) fn recorded<T>(call: impl FnOnce() -> T) -> (T, Vec<String>) {
+    RECORD.set(Some(Vec::new()));
+    (call(), RECORD.take().unwrap_or_default())
+}
+
 unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
     // SAFETY: llama.cpp passes a NUL-terminated string that outlives the call.
     let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
@@ -46,6 +53,11 @@ unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: 
         // This fails only while the thread is ending, when nobody is left to read the error.
         let _ = FIRST_ERROR.try_with(|first| {
             first.borrow_mut().get_or_insert_with(|| line.to_owned());
+        });
+    }
+    if level == sys::GGML_LOG_LEVEL_INFO {
+        let _ = RECORD.try_with(|record| {
+            record.borrow_mut().iter_mut().for_each(|lines| lines.push(line.to_owned()))
         });
     }
     if !TO_STDERR.load(Ordering::Relaxed) {

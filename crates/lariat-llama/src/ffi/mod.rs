@@ -12,9 +12,12 @@ mod context;
 mod grammar;
 mod log;
 mod model;
+mod offload;
 mod parser;
 mod projector;
 pub mod quantize;
+#[cfg(feature = "rpc")]
+mod rpc;
 mod sampler;
 mod shim;
 mod synthesizer;
@@ -31,8 +34,11 @@ pub use context::{Context, ContextSettings, Decoded, MAX_OUTPUTS};
 pub use grammar::Grammar;
 pub use log::log_to_stderr;
 pub use model::Model;
+pub use offload::{Company, Offload};
 pub use parser::{Parsed, Parser};
 pub use projector::{Projector, ProjectorSettings};
+#[cfg(feature = "rpc")]
+pub use rpc::serve_rpc;
 pub use sampler::{Candidates, Sampler};
 pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};

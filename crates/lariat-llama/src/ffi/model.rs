@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::{log, system};
+use super::{Company, Offload, log, system};
 
 /// Owns a `llama_model`. Whatever points into it holds it in an `Rc`, so it is freed last.
 pub struct Model(NonNull<sys::llama_model>);
@@ -15,28 +15,28 @@ pub struct Model(NonNull<sys::llama_model>);
 pub(super) type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
 
 impl Model {
-    /// Loads one file or every shard. `on_progress` gets 0 to 1, and stops the load with false.
-    pub fn load(files: &[PathBuf], use_gpu: bool, on_progress: OnProgress) -> Result<Self> {
+    /// Loads one file or every shard, and returns llama.cpp's log of that too. `on_progress` gets
+    /// 0 to 1, and stops the load with false.
+    pub fn load(
+        files: &[PathBuf],
+        mut offload: Offload,
+        company: &Company,
+        on_progress: OnProgress,
+    ) -> Result<(Self, Vec<String>)> {
         system::init();
         let paths = files.iter().map(|file| c_path(file)).collect::<Result<Vec<_>>>()?;
         let mut pointers: Vec<_> = paths.iter().map(|path| path.as_ptr()).collect();
-        let mut no_devices = [std::ptr::null_mut()];
-
-        // SAFETY: it takes no arguments.
-        let mut params = unsafe { sys::llama_model_default_params() };
+        let mut params = offload.params(&paths[0], company);
         params.progress_callback = Some(report_progress);
         params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
-        if !use_gpu {
-            params.n_gpu_layers = 0;
-            params.devices = no_devices.as_mut_ptr();
-        }
-        // SAFETY: the paths, the device list and the callback outlive the call, which catches
-        // its own exceptions and is the only one to use them.
-        let (raw, cause) = log::explained(|| unsafe {
+        // SAFETY: the paths, the offload and the callback outlive the call, which catches its own
+        // exceptions and is the only one to use them.
+        let load = || unsafe {
             sys::llama_model_load_from_splits(pointers.as_mut_ptr(), pointers.len(), params)
-        });
+        };
+        let ((raw, cause), log) = log::recorded(|| log::explained(load));
         NonNull::new(raw)
-            .map(Self)
+            .map(|raw| (Self(raw), log))
             .ok_or_else(|| Error::model(format!("the model did not load: {cause}")))
     }
 

@@ -53,8 +53,16 @@ pub fn compiled_cpu_features() -> Vec<&'static str> {
 
 /// Descriptions of the GPUs that this build can use.
 pub fn gpus() -> Vec<String> {
+    // SAFETY: devices and their strings live as long as the process.
+    gpu_devices()
+        .into_iter()
+        .filter_map(|device| unsafe { owned(sys::ggml_backend_dev_description(device)) })
+        .collect()
+}
+
+pub(super) fn gpu_devices() -> Vec<sys::ggml_backend_dev_t> {
     init();
-    // SAFETY: indexes stay below the count, and devices and their strings live as long as the process.
+    // SAFETY: indexes stay below the count.
     unsafe {
         (0..sys::ggml_backend_dev_count())
             .map(|index| sys::ggml_backend_dev_get(index))
@@ -64,7 +72,6 @@ pub fn gpus() -> Vec<String> {
                     sys::GGML_BACKEND_DEVICE_TYPE_GPU | sys::GGML_BACKEND_DEVICE_TYPE_IGPU
                 )
             })
-            .filter_map(|device| owned(sys::ggml_backend_dev_description(device)))
             .collect()
     }
 }

@@ -52,6 +52,12 @@ impl Supervisor {
         completer: &Completer,
     ) -> Result<Stage> {
         model.validate()?;
+        if !model.rpc.is_empty() && self.config.isolation != crate::Isolation::Process {
+            return Err(Error::unsupported(
+                "rpc in thread isolation",
+                "losing a worker would abort this program",
+            ));
+        }
         for superseded in self.pending.ids(|entry| entry.stage.is_set_model()) {
             self.stop(superseded, Error::Cancelled);
         }

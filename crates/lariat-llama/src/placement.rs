@@ -1,0 +1,75 @@
+//! Chooses where a model runs, and reads back where it did.
+
+use std::collections::BTreeMap;
+
+use lariat_core::{Device, Error, LoadSpec, Result};
+
+use crate::ffi::{self, Offload};
+
+pub fn choose(spec: &LoadSpec) -> Result<Offload> {
+    let use_gpus = match spec.device {
+        Device::Cpu => false,
+        Device::Auto => !ffi::gpus().is_empty(),
+        Device::Gpu if !ffi::gpus().is_empty() => true,
+        Device::Gpu => return Err(Error::unsupported("device gpu", "this build finds no GPU")),
+        other => {
+            return Err(Error::unsupported(
+                format!("device {other:?}").to_lowercase(),
+                "llama.cpp runs on the CPU or a GPU",
+            ));
+        }
+    };
+    match spec.rpc.as_slice() {
+        [] => Ok(if use_gpus { Offload::gpus() } else { Offload::none() }),
+        #[cfg(feature = "rpc")]
+        workers => Offload::remote(workers, use_gpus),
+        #[cfg(not(feature = "rpc"))]
+        _ => Err(no_rpc()),
+    }
+}
+
+/// Serves as an RPC worker. It returns only on failure.
+#[cfg(not(feature = "rpc"))]
+pub fn serve_rpc(_address: &str, _threads: usize) -> Error {
+    no_rpc()
+}
+
+#[cfg(not(feature = "rpc"))]
+fn no_rpc() -> Error {
+    Error::unsupported("rpc", "this build leaves out the `rpc` cargo feature")
+}
+
+/// The bytes of weights on each device, from a load's log: llama.cpp has no call that tells.
+pub fn weights_by_device(log: &[String]) -> BTreeMap<String, u64> {
+    let mut weights = BTreeMap::new();
+    for (before, after) in log.iter().filter_map(|line| line.split_once(" model buffer size = ")) {
+        let buffer = before.rsplit(' ').next().unwrap_or_default();
+        let is_host =
+            ["CPU", "AMX"].iter().any(|kind| buffer.starts_with(kind)) || buffer.ends_with("_Host");
+        let mebibytes: f64 = after.trim().trim_end_matches(" MiB").parse().unwrap_or_default();
+        let device = if is_host { "CPU" } else { buffer.trim_end_matches("_Mapped") };
+        *weights.entry(device.to_owned()).or_default() += (mebibytes * f64::from(1 << 20)) as u64;
+    }
+    weights
+}
+
+/// The kind of device that a model with these weights runs on.
+pub fn device_of(weights: &BTreeMap<String, u64>) -> Device {
+    match weights.keys().filter(|name| *name != "CPU").map(|name| name.starts_with("RPC")).max() {
+        None => Device::Cpu,
+        Some(false) => Device::Gpu,
+        Some(true) => Device::Rpc,
+    }
+}
+
+#[test]
+fn host_buffers_count_as_the_cpu() {
+    let log = ["CPU_Mapped", "CUDA_Host", "CUDA0"]
+        .map(|buffer| format!("load_tensors: {buffer:>12} model buffer size =     2.00 MiB"));
+    let weights = weights_by_device(&log);
+    assert_eq!(weights, BTreeMap::from([("CPU".into(), 4 << 20), ("CUDA0".into(), 2 << 20)]));
+    assert_eq!(
+        (device_of(&weights), device_of(&weights_by_device(&log[..2]))),
+        (Device::Gpu, Device::Cpu)
+    );
+}
