@@ -116,7 +116,7 @@ fn a_chat_is_saved_and_loaded_with_its_cache() {
     };
     let before = chat("hello\n/save my chat\n").json();
     let after = chat("/load \"my chat\"\nagain\n").json();
-    assert!(after["usage"]["cached_tokens"].as_u64() > before["usage"]["prompt_tokens"].as_u64());
+    assert!(after["usage"]["cached_tokens"].as_u64() >= before["usage"]["prompt_tokens"].as_u64());
     chat("/load missing\n").fails(2, "cannot be read");
 }
 

@@ -149,6 +149,9 @@ fn schema_rule(schema: &Value, strict: bool) -> Result<String> {
 
 /// An error without its place in the Lark source, which the caller never saw.
 fn essence(error: &str) -> String {
+    if error.contains("coerce_one_of") {
+        return "the branches of its oneOf may overlap; use anyOf, or give each a const that tells it apart".into();
+    }
     let quotes_source = |line: &&str| {
         line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with(['|', '^'])
     };
