@@ -3,6 +3,7 @@
 mod checkpoints;
 mod listening;
 mod speaking;
+#[cfg(target_os = "linux")]
 mod upstream;
 
 use lariat::{Event, Progress, Sampling, SpeechOptions, Stage};

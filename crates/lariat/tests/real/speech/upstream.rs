@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use lariat::Pcm;
@@ -12,26 +13,62 @@ use lariat_fixtures::{SPOKEN_WAV, TTS};
 use super::*;
 use crate::support::*;
 
-/// The copy that was built with the linked llama.cpp, whose build script printed where it is.
-fn llama_tts() -> PathBuf {
+/// `llama-tts` gives its projector 4 threads whatever `-t` says. They spin at every node, which
+/// on fewer free cores takes a minute for each frame.
+const ONE_THREAD: &str = r#"
+#include "mtmd.h"
+extern "C" mtmd_context_params __real_mtmd_context_params_default();
+extern "C" mtmd_context_params __wrap_mtmd_context_params_default() {
+    mtmd_context_params params = __real_mtmd_context_params_default();
+    params.n_threads = 1;
+    return params;
+}"#;
+
+const LINK: &str = "-I../include -Wl,--wrap=mtmd_context_params_default
+    tools/tts/CMakeFiles/llama-tts.dir/tts.cpp.o common/libllama-common.a
+    common/libllama-common-base.a tools/mtmd/libmtmd.a src/libllama.a ggml/src/libggml.a
+    ggml/src/libggml-cpu.a ggml/src/libggml-base.a vendor/cpp-httplib/libcpp-httplib.a
+    vendor/hash/libvendor-hash.a -ldl -pthread";
+
+/// Where the linked llama.cpp was built, as its build script printed.
+fn native_build() -> PathBuf {
     let this_test = std::env::current_exe().unwrap();
     let scripts = fs::read_dir(this_test.ancestors().nth(2).unwrap().join("build")).unwrap();
-    let program = |script: fs::DirEntry| {
+    let root = |script: fs::DirEntry| {
         let printed = fs::read_to_string(script.path().join("output")).ok()?;
-        let root = printed.lines().find_map(|line| line.strip_prefix("cargo:root="))?;
-        let name = format!("bin/llama-tts{}", std::env::consts::EXE_SUFFIX);
-        let program = Path::new(root).join(name);
-        Some((program.metadata().ok()?.modified().ok()?, program))
+        let root = Path::new(printed.lines().find_map(|line| line.strip_prefix("cargo:root="))?);
+        Some((root.join("bin/llama-tts").metadata().ok()?.modified().ok()?, root.to_owned()))
     };
-    scripts.flatten().filter_map(program).max().expect("llama-tts was not built").1
+    scripts.flatten().filter_map(root).max().expect("llama-tts was not built").1
+}
+
+/// That build's `llama-tts`, linked again with `ONE_THREAD` added.
+static LLAMA_TTS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (root, program) =
+        (native_build(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("llama-tts"));
+    let wrapper = program.with_extension("cpp");
+    fs::write(&wrapper, ONE_THREAD).unwrap();
+    let settings = fs::read_to_string(root.join("build/CMakeCache.txt")).unwrap();
+    let tls_libraries = (settings.lines().filter(|line| line.starts_with("OPENSSL_")))
+        .filter_map(|line| Some(line.split_once("_LIBRARY:FILEPATH=")?.1))
+        .filter(|path| path.starts_with('/'));
+    let mut link = Command::new("c++");
+    link.current_dir(root.join("build")).arg(wrapper).args(LINK.split_whitespace());
+    succeed(link.args(tls_libraries).arg("-o").arg(&program));
+    program
+});
+
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 fn upstream(text: &str, args: &[&str]) -> Vec<i16> {
     let wav = tempfile::NamedTempFile::new().unwrap();
-    let mut command = Command::new(llama_tts());
+    let mut command = Command::new("timeout");
+    command.arg("120").arg(&*LLAMA_TTS);
     command.args(["-m", TTS.weights, "-mm", TTS.projector, "-t", "1", "-c", "2048", "-s", "7"]);
-    let output = command.args(["-p", text]).args(args).arg("-o").arg(wav.path()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    succeed(command.args(["-p", text]).args(args).arg("-o").arg(wav.path()));
     let file = fs::read(wav).unwrap();
     file[44..].as_chunks().0.iter().copied().map(i16::from_le_bytes).collect()
 }
