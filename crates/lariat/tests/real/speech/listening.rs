@@ -73,7 +73,7 @@ fn a_cut_transcript_is_truncated_and_carries_its_words() {
         other => panic!("expected a cut at {limit}, got {other:?}"),
     };
     assert_eq!(partial(hear(512, TranscribeOptions::new().max_tokens(4)), "max_tokens"), "hello");
-    let Err(Error::ContextExceeded { tokens, .. }) = hear(32, TranscribeOptions::new()) else {
+    let Err(Error::ContextExceeded { tokens, .. }) = hear(64, TranscribeOptions::new()) else {
         panic!("the prompt fitted")
     };
     assert_eq!(partial(hear(tokens + 4, TranscribeOptions::new()), "context"), "hello");
