@@ -42,14 +42,15 @@ pub struct Speak {
 impl Speak {
     pub fn run(self, json: bool) -> Result {
         let options = self.options()?;
-        let speech = if self.output == Path::new("-") {
-            check_stdout(json)?;
-            self.speak(&options, |rate| WavWriter::streaming(io::stdout(), rate))?
+        let streams = self.output == Path::new("-");
+        if streams { check_stdout(json) } else { check_extension(&self.output) }?;
+        let text = input::argument_and_piped(self.text.as_deref(), "text")?;
+        let speech = if streams {
+            self.speak(text, &options, |rate| WavWriter::streaming(io::stdout(), rate))?
         } else {
-            check_extension(&self.output)?;
             let replacement = Replacement::of(&self.output)?;
             let speech =
-                self.speak(&options, |rate| WavWriter::seekable(replacement.file(), rate))?;
+                self.speak(text, &options, |rate| WavWriter::seekable(replacement.file(), rate))?;
             replacement.commit()?;
             speech
         };
@@ -57,7 +58,7 @@ impl Speak {
             print_json(&json!({
                 "file": self.output.to_string_lossy(),
                 "sample_rate": speech.audio.sample_rate,
-                "duration": speech.duration.as_secs_f64(),
+                "duration": speech.duration.as_millis() as f64 / 1e3,
                 "frames": speech.frames,
                 "truncated": speech.truncated,
             }))?;
@@ -88,10 +89,10 @@ impl Speak {
     /// `open` is called with the sample rate once there is audio, so a refusal writes nothing.
     fn speak<W: Write>(
         &self,
+        text: String,
         options: &SpeechOptions,
         open: impl Fn(u32) -> io::Result<WavWriter<W>>,
     ) -> Result<Speech> {
-        let text = input::argument_and_piped(self.text.as_deref(), "text")?;
         let mut wav = None;
         let speech = self.model.with_engine(SPEAKER, |engine| {
             self.model.driver().stream(engine.speak(text, options), |event| {
