@@ -48,6 +48,12 @@ pub enum Feature {
     Speak,
     /// Speech to text.
     Transcribe,
+    /// Turning texts into vectors.
+    Embed,
+    /// Ordering documents by relevance to a query.
+    Rerank,
+    /// Answering typed questions about a state.
+    Decide,
 }
 
 impl fmt::Display for Feature {
@@ -71,6 +77,9 @@ impl fmt::Display for Feature {
             Self::AudioInput => "audio input",
             Self::Speak => "text to speech",
             Self::Transcribe => "transcription",
+            Self::Embed => "embedding",
+            Self::Rerank => "reranking",
+            Self::Decide => "deciding",
         })
     }
 }

@@ -10,6 +10,9 @@ use crate::{
     Adapter, AudioSource, Device, Error, Feature, Message, Part, Reply, Result, Runtime, Speech,
     SpeechOptions, TextOptions, TranscribeOptions, Transcript, conversation, speech,
 };
+use crate::{
+    DecisionRequest, Decisions, EmbedOptions, Embeddings, Ranking, RerankOptions, embedding,
+};
 
 /// The most text in one request: about two million tokens.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;
@@ -45,6 +48,9 @@ pub enum Job {
     Detokenize { tokens: Vec<u32> },
     Speak { text: String, options: SpeechOptions, streamed: bool },
     Transcribe { audio: AudioSource, options: TranscribeOptions },
+    Embed { texts: Vec<String>, options: EmbedOptions },
+    Rerank { query: String, documents: Vec<String>, options: RerankOptions },
+    Decide(DecisionRequest),
 }
 
 /// What work ends with.
@@ -57,6 +63,9 @@ pub enum Output {
     Text(String),
     Speech(Speech),
     Transcript(Transcript),
+    Embeddings(Embeddings),
+    Ranking(Ranking),
+    Decisions(Decisions),
 }
 
 impl Job {
@@ -82,6 +91,9 @@ impl Job {
             Self::Tokenize { .. } | Self::Detokenize { .. } => vec![Feature::Tokenize],
             Self::Speak { .. } => vec![Feature::Speak],
             Self::Transcribe { .. } => vec![Feature::Transcribe],
+            Self::Embed { .. } => vec![Feature::Embed],
+            Self::Rerank { .. } => vec![Feature::Rerank],
+            Self::Decide(_) => vec![Feature::Decide],
         }
     }
 
@@ -105,6 +117,13 @@ impl Job {
                 speech::validate_text(text, *streamed).and(options.validate())
             }
             Self::Transcribe { audio, options } => audio.validate().and(options.validate()),
+            Self::Embed { texts, options } => {
+                embedding::validate_items("texts", texts).and(options.validate())
+            }
+            Self::Rerank { query, documents, options } => embedding::validate_query(query)
+                .and(embedding::validate_items("documents", documents))
+                .and(options.validate()),
+            Self::Decide(request) => request.validate(),
             Self::Tokenize { text } => at_most("text", text.len(), MAX_TEXT_BYTES, "bytes"),
             Self::Detokenize { tokens } => {
                 at_most("tokens", tokens.len(), MAX_TEXT_BYTES / 4, "tokens")

@@ -25,6 +25,8 @@ pub enum Stage {
     Vocode,
     /// Transcribing, in milliseconds of audio.
     Transcribe,
+    /// Embedding, ranking or deciding, in texts, documents or questions.
+    Encode,
 }
 
 /// How far a [`Stage`] has come. A reader that falls behind sees only the latest report.

@@ -14,6 +14,7 @@
 
 mod backends;
 mod config;
+mod encoding;
 mod engine;
 mod fetch;
 mod format;
@@ -34,6 +35,10 @@ pub use engine::Engine;
 pub use lariat_core::{
     Adapter, Capabilities, Device, Error, ErrorKind, Event, Feature, MAX_TEXT_BYTES, ModelConfig,
     ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
+};
+pub use lariat_core::{
+    Answer, DecisionRequest, DecisionUsage, Decisions, EmbedOptions, Embeddings, Hit, Question,
+    Ranking, RerankOptions,
 };
 pub use lariat_core::{
     AudioSource, Pcm, Segment, Speech, SpeechOptions, TranscribeOptions, Transcript,
