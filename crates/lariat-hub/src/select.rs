@@ -21,6 +21,8 @@ const WEIGHT_PREFERENCE: &[&str] = &[
 const PROJECTOR_PREFERENCE: &[&str] = &["F16", "Q8_0", "BF16", "F32"];
 
 const WEIGHT_INDEX: &str = "model.safetensors.index.json";
+/// Stands for `config.json` in a Laya checkpoint.
+const LAYA_SETTINGS: &str = "rl_agent_config.json";
 
 /// What import reads besides the weights.
 const CHECKPOINT_METADATA: &[&str] = &[
@@ -30,17 +32,21 @@ const CHECKPOINT_METADATA: &[&str] = &[
     "chat_template.jinja",
     "chat_template.json",
     "config_sentence_transformers.json",
+    "encoder/config.json",
     "generation_config.json",
     "merges.txt",
     "modules.json",
     "preprocessor_config.json",
     "processor_config.json",
+    LAYA_SETTINGS,
     "sentence_bert_config.json",
     "sentencepiece.bpe.model",
     "special_tokens_map.json",
     "spiece.model",
     "tokenizer.json",
     "tokenizer.model",
+    "tokenizer/tokenizer.json",
+    "tokenizer/tokenizer_config.json",
     "tokenizer_config.json",
     "vocab.json",
     "vocab.txt",
@@ -194,7 +200,7 @@ fn checkpoint(names: &Names, place: &str) -> Result<Selection> {
         let wanted = "model: there is no .gguf, .litertlm or model*.safetensors file";
         return Err(absent(place, wanted, BTreeSet::new()));
     }
-    if !names.contains("config.json") {
+    if !names.contains("config.json") && !names.contains(LAYA_SETTINGS) {
         return Err(Error::model(format!("{place} has safetensors but no config.json")));
     }
     let metadata = CHECKPOINT_METADATA.iter().filter(|name| names.contains(*name));

@@ -9,6 +9,7 @@ use std::thread;
 
 use lariat_core::{Error, Monitor, Progress, Quantization, Result, Stage};
 
+use crate::architecture::RowOrder;
 use crate::folder::damaged;
 use crate::gguf::{self, ALIGNMENT, Metadata, TensorEntry};
 use crate::storage::{Role, Storage};
@@ -44,7 +45,7 @@ impl Placed<'_> {
 
     fn source_bytes(&self, values: u64) -> u64 {
         match &self.tensor.source {
-            Source::Stored(stored, _) => stored.bytes(values),
+            Source::Stored(stored, _) | Source::Segmented(stored, _) => stored.bytes(values),
             Source::Computed(_) => 0,
         }
     }
@@ -54,6 +55,19 @@ impl Placed<'_> {
             Source::Computed(values) => {
                 let within = |row| self.values_before(row) as usize;
                 self.storage.encode(&values[within(rows.start)..within(rows.end)])
+            }
+            Source::Segmented(words, types) => {
+                let (half, mut values) = (self.tensor.shape[0] / 2, Vec::new());
+                for (added, first) in types.chunks(row_len(self.tensor)).zip([0, half]) {
+                    let within = |row: usize| row.clamp(first, first + half) - first;
+                    let rows = within(rows.start)..within(rows.end);
+                    if !rows.is_empty() {
+                        let part = words.read(rows, RowOrder::Unchanged)?;
+                        values.extend(part.iter().zip(added.iter().cycle()).map(|(a, b)| a + b));
+                    }
+                }
+                check_range(words, &values, self.storage.limit())?;
+                self.storage.encode(&values)
             }
             Source::Stored(stored, order) => {
                 let values = stored.read(rows, *order)?;

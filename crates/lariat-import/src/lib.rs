@@ -41,7 +41,17 @@ pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monit
     convert::write(out, plan.metadata, &tensors, quantization, monitor)
 }
 
+/// How to store the checkpoint in `dir` when its user has no wish.
+pub fn default_quantization(dir: &Path) -> Result<Quantization> {
+    let encoder = architecture::encoder::planner(Folder::new(dir, &CancelToken::default()))?;
+    // An encoder reads many tokens at once, so smaller weights make it little faster.
+    Ok(if encoder.is_some() { Quantization::F16 } else { Quantization::default() })
+}
+
 fn plan(folder: Folder) -> Result<Plan> {
+    if let Some(plan) = architecture::encoder::planner(folder)? {
+        return plan(folder);
+    }
     let config = folder.settings("config.json")?;
     let generation = folder.settings_or_empty("generation_config.json")?;
     let mut plan = architecture::plan(&config, &generation)?;

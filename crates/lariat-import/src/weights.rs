@@ -21,7 +21,7 @@ const INDEX_FILE: &str = "model.safetensors.index.json";
 /// A tensor takes about 130 bytes of header, and the deepest model has 8,200 of them.
 const MAX_HEADER_BYTES: u64 = 4 << 20;
 /// Old checkpoints store these tables, which Transformers and llama.cpp both compute afresh.
-const DERIVED_SUFFIX: &str = ".rotary_emb.inv_freq";
+const DERIVED_SUFFIXES: [&str; 2] = [".rotary_emb.inv_freq", "embeddings.position_ids"];
 
 /// A tensor of the output, with the place that its values come from.
 pub struct Tensor {
@@ -34,6 +34,8 @@ pub struct Tensor {
 pub enum Source {
     Stored(Stored, RowOrder),
     Computed(Vec<f32>),
+    /// A table twice over, with the first of these rows added to it and then the second.
+    Segmented(Stored, Vec<f32>),
 }
 
 /// A tensor in a safetensors file.
@@ -82,12 +84,20 @@ impl Weights {
         for PlannedTensor { name, shape, role, origin } in plan {
             let source = match origin {
                 Origin::Computed(values) => Source::Computed(values),
+                Origin::Unused => {
+                    self.tensors.retain(|stored, _| !stored.starts_with(&name));
+                    continue;
+                }
+                Origin::Segmented { words, types, segments } => {
+                    let words = self.require(&words, &[shape[0] / 2, shape[1]])?;
+                    let types = self.require(&types, &[segments, shape[1]])?;
+                    Source::Segmented(words, types.read(0..2, RowOrder::Unchanged)?)
+                }
                 Origin::Stored { name, required, order } => match self.take(&name, &shape) {
                     Ok(Some(stored)) => Source::Stored(stored, order),
                     Ok(None) if !required => continue,
                     outcome => {
-                        let missing = || damaged(&self.listing, format!("`{name}` is missing"));
-                        first_fault.get_or_insert(outcome.err().unwrap_or_else(missing));
+                        first_fault.get_or_insert(outcome.err().unwrap_or_else(|| self.missing(&name)));
                         continue;
                     }
                 },
@@ -102,6 +112,14 @@ impl Weights {
             ));
         }
         first_fault.map_or(Ok(tensors), Err)
+    }
+
+    fn missing(&self, name: &str) -> Error {
+        damaged(&self.listing, format!("`{name}` is missing"))
+    }
+
+    fn require(&mut self, name: &str, shape: &[usize]) -> Result<Stored> {
+        self.take(name, shape)?.ok_or_else(|| self.missing(name))
     }
 
     fn take(&mut self, name: &str, shape: &[usize]) -> Result<Option<Stored>> {
@@ -119,7 +137,8 @@ impl Weights {
         let (file, len) = folder.open(file_name)?;
         let (header, data_start) = read_header(file, len).map_err(|error| damaged(&path, error))?;
         for name in header.offset_keys() {
-            let Some(info) = header.info(&name).filter(|_| !name.ends_with(DERIVED_SUFFIX)) else {
+            let is_derived = DERIVED_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+let Some(info) = header.info(&name).filter(|_| !is_derived) else {
                 continue;
             };
             let stored = Stored {

@@ -10,11 +10,11 @@ use crate::settings::Settings;
 use crate::storage::{Layer, Role};
 
 /// llama.cpp aborts on more.
-const MAX_LAYERS: u32 = 512;
+pub const MAX_LAYERS: u32 = 512;
 /// Bounds a row, the smallest piece of work, and so memory and the wait for a cancel.
-const MAX_WIDTH: u32 = 1 << 18;
-const MAX_VOCAB: u32 = 1 << 20;
-const MAX_HEADS: u32 = 1024;
+pub const MAX_WIDTH: u32 = 1 << 18;
+pub const MAX_VOCAB: u32 = 1 << 20;
+pub const MAX_HEADS: u32 = 1024;
 const MAX_HEAD_DIM: u32 = 1024;
 
 /// A decoder's sizes, and the options in which architectures differ. These start off.

@@ -1,6 +1,9 @@
 //! Turns `config.json` into a [`Plan`]. To add an architecture, add a file and a row of `KNOWN`.
 
+mod bert;
 mod decoder;
+pub mod encoder;
+mod laya;
 mod llama;
 mod qwen2;
 mod qwen3;
@@ -47,6 +50,10 @@ pub enum Origin {
     Stored { name: String, required: bool, order: RowOrder },
     /// Worked out from the config.
     Computed(Vec<f32>),
+    /// The table `words` twice: with the first row of `types` added, then with the second.
+    Segmented { words: String, types: String, segments: usize },
+    /// Not for the file. The planned name is a prefix of the checkpoint's tensors to pass over.
+    Unused,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,10 +87,14 @@ pub fn plan(config: &Settings, generation: &Settings) -> Result<Plan> {
         return Err(config.refuse("auto_map"));
     }
     let mut plan = planner(config)?;
-    plan.metadata.set("general.type", "model");
-    plan.metadata.set("general.quantization_version", QUANTIZATION_VERSION);
+    describe_file(&mut plan.metadata);
     describe_sampling(generation, &mut plan.metadata)?;
     Ok(plan)
+}
+
+fn describe_file(metadata: &mut Metadata) {
+    metadata.set("general.type", "model");
+    metadata.set("general.quantization_version", QUANTIZATION_VERSION);
 }
 
 fn planner(config: &Settings) -> Result<Planner> {
@@ -92,6 +103,7 @@ fn planner(config: &Settings) -> Result<Planner> {
     let known = KNOWN.iter().find(|(known, _)| known == name);
     known.map(|&(_, planner)| planner).ok_or_else(|| {
         let known = KNOWN.map(|(name, _)| name).join(", ");
+        let known = format!("{known}, {}, {} and Laya", bert::EMBEDDER, bert::CROSS_ENCODER);
         Error::unsupported(
             format!("importing the architecture {name}"),
             format!("use a GGUF build of this model; import reads {known}"),

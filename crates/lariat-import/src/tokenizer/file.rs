@@ -57,6 +57,7 @@ pub struct Model {
     pub unk_token: Option<String>,
     pub continuing_subword_prefix: Option<String>,
     pub end_of_word_suffix: Option<String>,
+    pub max_input_chars_per_word: Option<u32>,
     pub byte_fallback: bool,
     pub ignore_merges: bool,
 }

@@ -1,6 +1,7 @@
 //! Maps `tokenizer.json` onto one of llama.cpp's tokenizers, or refuses it.
 
 mod file;
+mod framed;
 mod pieces;
 mod scheme;
 mod special;
@@ -12,6 +13,7 @@ use std::fmt::Display;
 use lariat_core::{Error, Result};
 
 use self::file::TokenizerFile;
+pub use self::framed::{describe_masked, describe_word_pieces};
 use self::scheme::Scheme;
 use self::special::SpecialTokens;
 use self::vocabulary::Vocabulary;

@@ -120,7 +120,7 @@ fn pieces(file: &TokenizerFile) -> Result<Scheme> {
 }
 
 /// Whether a stage has just these steps. Fields that `rules` leave out affect only offsets.
-fn is(stage: &Value, rules: &[Value]) -> bool {
+pub fn is(stage: &Value, rules: &[Value]) -> bool {
     let follows = |(step, rule): (&Value, &Value)| {
         rule.as_object().into_iter().flatten().all(|(field, expected)| match step.get(field) {
             Some(value) => value == expected,

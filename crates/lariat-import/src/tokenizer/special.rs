@@ -108,7 +108,7 @@ impl SpecialTokens {
     }
 }
 
-fn named(settings: &Settings, key: &str, vocabulary: &Vocabulary) -> Result<Option<u32>> {
+pub fn named(settings: &Settings, key: &str, vocabulary: &Vocabulary) -> Result<Option<u32>> {
     let Some(Named::Text(text) | Named::Entry { content: text }) = settings.get(key)? else {
         return Ok(None);
     };

@@ -60,15 +60,14 @@ impl<'a> Vocabulary<'a> {
 
         let token = |(id, slot): (usize, Option<(&'a str, Kind)>)| match slot {
             Some((text, kind)) => Token { text: text.into(), kind },
-            None => {
-                let mut text = format!("[PAD{id}]");
-                while ids.contains_key(&*text) {
-                    text.push('_');
-                }
-                Token { text: text.into(), kind: Kind::Unused }
-            }
+            None => unused(id, &ids),
         };
         Ok(Self { tokens: slots.into_iter().enumerate().map(token).collect(), ids })
+    }
+
+    /// Adds unused tokens, up to `size` in all.
+    pub fn pad(&mut self, size: usize) {
+        self.tokens.extend((self.tokens.len()..size).map(|id| unused(id, &self.ids)));
     }
 
     pub fn id(&self, text: &str) -> Option<u32> {
@@ -90,6 +89,14 @@ impl<'a> Vocabulary<'a> {
         metadata.set_array("tokenizer.ggml.tokens", tokens.clone().map(|token| &*token.text));
         metadata.set_array("tokenizer.ggml.token_type", tokens.map(|token| token.kind as i32));
     }
+}
+
+fn unused<'a>(id: usize, taken: &HashMap<&str, u32>) -> Token<'a> {
+    let mut text = format!("[PAD{id}]");
+    while taken.contains_key(&*text) {
+        text.push('_');
+    }
+    Token { text: text.into(), kind: Kind::Unused }
 }
 
 /// Checkpoints often leave `special` off markers such as `<|fim_prefix|>`. They count as control
