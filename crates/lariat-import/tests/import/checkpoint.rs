@@ -27,14 +27,24 @@ pub fn assert_error(error: Error, kind: ErrorKind, words: &[&str]) {
     assert!(words.iter().all(|word| error.to_string().contains(word)), "{words:?} not in: {error}");
 }
 
+fn copy_tree(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() { copy_tree(&from, &to) } else { drop(fs::copy(from, to).unwrap()) }
+    }
+}
+
 pub struct Checkpoint(TempDir);
 
 impl Checkpoint {
     pub fn copy(name: &str) -> Self {
+        Self::copy_of(&fixture(name))
+    }
+
+    pub fn copy_of(dir: &Path) -> Self {
         let copy = Self(TempDir::new().unwrap());
-        for entry in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {
-            fs::copy(entry.path(), copy.dir().join(entry.file_name())).unwrap();
-        }
+        copy_tree(dir, copy.dir());
         copy
     }
 

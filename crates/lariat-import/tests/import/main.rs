@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod damaged;
+mod encoders;
 mod gguf;
 mod native;
 mod quantizing;
