@@ -21,7 +21,7 @@ pub struct ModelArgs {
     /// The multimodal projector [default: the one in the model's repo]
     #[arg(long, visible_alias = "mmproj", value_name = "SOURCE")]
     projector: Option<String>,
-    /// How to import a safetensors model: Q8_0, F16 or Q4_K_M [default: Q8_0]
+    /// How to import a safetensors model: Q8_0, F16 or Q4_K_M [default: Q8_0; F16 for encoders]
     #[arg(long, value_name = "TYPE")]
     quantization: Option<Quantization>,
     /// CPU threads [default: the physical cores]

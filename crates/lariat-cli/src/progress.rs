@@ -70,6 +70,7 @@ fn label(progress: &Progress) -> String {
         Stage::Import => "Importing",
         Stage::Load => "Loading",
         Stage::Prefill => "Reading the prompt",
+        Stage::Encode => "Reading",
         _ => "Working",
     };
     format!("{action} {}", progress.item).trim_end().to_owned()

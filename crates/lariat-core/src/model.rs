@@ -34,7 +34,8 @@ pub struct ModelConfig {
     pub source: String,
     /// The source of a multimodal projector. Default: the one beside the model in its repo.
     pub projector: Option<String>,
-    /// How a safetensors model is imported. Default: the source's `:QUANT`, or Q8_0.
+    /// How a safetensors model is imported. Default: the source's `:QUANT`, or Q8_0; F16 for an
+    /// embedder, a reranker or a decision model.
     pub quantization: Option<Quantization>,
     /// CPU threads, up to 512. Default: the physical cores that this process may use.
     pub threads: Option<usize>,

@@ -1,8 +1,12 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+mod encoders;
 mod gguf;
 mod parrot;
 
+pub use encoders::{
+    MINILM, MS_MARCO, decoder_embedder, decoder_reranker, recorded_results, tiny_bert, tiny_laya,
+};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 

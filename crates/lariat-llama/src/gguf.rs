@@ -24,6 +24,8 @@ pub struct Header {
     pub weights_by_type: BTreeMap<String, u64>,
     /// The file's size.
     pub bytes: u64,
+    /// Whether a tensor belongs to a classifier.
+    pub(crate) has_classifier: bool,
 }
 
 impl Header {
@@ -35,6 +37,7 @@ impl Header {
         for file in rest {
             let shard = Self::read(file)?;
             whole.bytes += shard.bytes;
+            whole.has_classifier |= shard.has_classifier;
             shard
                 .weights_by_type
                 .into_iter()
@@ -152,6 +155,7 @@ impl Reader {
         let (kind, block_weights, block_bytes) = tensor_type(kind)
             .ok_or_else(|| damaged(format!("tensor {name:?} has the unknown type {kind}")))?;
         header.count(kind, weights);
+        header.has_classifier |= name.starts_with("cls.");
         Ok((weights / block_weights).saturating_mul(block_bytes).saturating_add(offset))
     }
 

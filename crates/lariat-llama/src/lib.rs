@@ -2,6 +2,7 @@
 
 mod backend;
 mod cpu;
+mod encoder;
 mod ffi;
 mod gguf;
 mod literal;
@@ -9,8 +10,10 @@ mod load;
 mod speech;
 mod text;
 mod tokenizer;
+mod word_pieces;
 
 pub use cpu::unused_cpu_features;
+pub use encoder::decision_prompts;
 pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};

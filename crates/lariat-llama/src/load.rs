@@ -10,6 +10,7 @@ use lariat_core::{
 
 use crate::Header;
 use crate::backend::{LlamaBackend, Specialist};
+use crate::encoder::{self, Purpose};
 use crate::ffi::{
     self, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
@@ -87,14 +88,23 @@ impl Loading<'_> {
         let reads_both_ways =
             self.header.architecture_key("attention.causal") == Some(&false.into());
         let writes = self.model.is_decoder_only() && !reads_both_ways;
+        let purpose = Purpose::of(&self.header, &self.model).filter(|_| !speaks && !listens);
         let kind = match (speaks, listens, writes) {
             (true, ..) => "a text-to-speech model",
             (_, true, _) => "a speech recogniser",
             (.., true) => "a text model",
             _ => "not a model that generates text",
         };
-        for feature in [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe] {
+        let kind = purpose.map_or(kind, Purpose::kind);
+        let features = [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe];
+        for feature in features.into_iter().chain(encoder::FEATURES) {
             self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
+        }
+
+        if let Some(purpose) = purpose {
+            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
+            let Self { spec, header, model, tokenizer, info, .. } = self;
+            return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
 
         let feature = if speaks { Feature::Speak } else { Feature::Transcribe };

@@ -25,7 +25,8 @@ pub fn run(
             format!("it is {wanted}, but the source asks for {in_source}"),
         ));
     }
-    let quantization = wanted.or(in_source).unwrap_or_default();
+    let default = || lariat_import::default_quantization(&checkpoint.dir);
+    let quantization = wanted.or(in_source).map_or_else(default, Ok)?;
     let recipe = format!("{quantization}-v{}", lariat_import::VERSION);
     store.imported(checkpoint, &recipe, monitor, |out| {
         lariat_import::import(&checkpoint.dir, out, quantization, monitor)

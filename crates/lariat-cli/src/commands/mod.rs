@@ -1,10 +1,13 @@
 //! One file for each command.
 
 mod chat;
+mod decide;
 mod doctor;
+mod embed;
 mod inspect;
 mod list;
 mod pull;
+mod rerank;
 mod rm;
 mod run;
 mod tokenize;
@@ -22,6 +25,12 @@ pub enum Command {
     Chat(chat::Chat),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
+    /// Turn texts into vectors
+    Embed(embed::Embed),
+    /// Order documents by relevance to a query
+    Rerank(rerank::Rerank),
+    /// Answer typed questions about a text or JSON state
+    Decide(decide::Decide),
     /// Download a model, or update it
     Pull(pull::Pull),
     /// List the cached models
@@ -43,6 +52,9 @@ impl Command {
             Self::Run(command) => command.run(json),
             Self::Chat(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
+            Self::Embed(command) => command.run(),
+            Self::Rerank(command) => command.run(),
+            Self::Decide(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),
             Self::Rm(command) => command.run(json),

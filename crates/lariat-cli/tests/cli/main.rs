@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod cache;
+mod encoders;
 mod packs;
 mod processes;
 mod support;
