@@ -35,7 +35,10 @@ impl Lines {
     pub fn batch(&mut self) -> Result<Vec<String>> {
         let mut lines = Vec::from_iter(self.line()?);
         let mut bytes: usize = lines.iter().map(String::len).sum();
-        while lines.len() < BATCH_LINES && bytes < BUFFER_BYTES && self.input.buffer().contains(&b'\n') {
+        while lines.len() < BATCH_LINES
+            && bytes < BUFFER_BYTES
+            && self.input.buffer().contains(&b'\n')
+        {
             lines.extend(self.line()?.inspect(|line| bytes += line.len()));
         }
         Ok(lines)

@@ -97,7 +97,8 @@ impl Weights {
                     Ok(Some(stored)) => Source::Stored(stored, order),
                     Ok(None) if !required => continue,
                     outcome => {
-                        first_fault.get_or_insert(outcome.err().unwrap_or_else(|| self.missing(&name)));
+                        first_fault
+                            .get_or_insert(outcome.err().unwrap_or_else(|| self.missing(&name)));
                         continue;
                     }
                 },
@@ -138,7 +139,7 @@ impl Weights {
         let (header, data_start) = read_header(file, len).map_err(|error| damaged(&path, error))?;
         for name in header.offset_keys() {
             let is_derived = DERIVED_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
-let Some(info) = header.info(&name).filter(|_| !is_derived) else {
+            let Some(info) = header.info(&name).filter(|_| !is_derived) else {
                 continue;
             };
             let stored = Stored {

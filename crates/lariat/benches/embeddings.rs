@@ -65,7 +65,9 @@ impl Peer {
     fn start(server: &str, file: &Path, threads: usize, slots: usize) -> Result<Self> {
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let context = 512 * slots;
-        let args = format!("--embeddings --host 127.0.0.1 --port {port} -t {threads} -np {slots} -c {context} -m");
+        let args = format!(
+            "--embeddings --host 127.0.0.1 --port {port} -t {threads} -np {slots} -c {context} -m"
+        );
         let mut command = Command::new(server);
         command.args(args.split(' ')).arg(file).stdout(Stdio::null()).stderr(Stdio::null());
         let (peer, began) = (Self { child: command.spawn()?, port }, Instant::now());
@@ -84,7 +86,9 @@ impl Peer {
         seconds(|| {
             let mut stream = TcpStream::connect(("127.0.0.1", self.port))?;
             let head = "POST /v1/embeddings HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\nContent-Type: application/json";
-            stream.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
+            stream.write_all(
+                format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+            )?;
             let mut reply = String::new();
             stream.read_to_string(&mut reply)?;
             if reply.starts_with("HTTP/1.1 200") { Ok(()) } else { Err(reply.into()) }
@@ -120,7 +124,10 @@ fn compare_speed(engine: &Engine, server: &str, file: &Path, threads: usize) -> 
 }
 
 fn worker_peak_mb(engine: &Engine) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", engine.worker_pid().ok_or("no worker")?))?;
+    let status = std::fs::read_to_string(format!(
+        "/proc/{}/status",
+        engine.worker_pid().ok_or("no worker")?
+    ))?;
     let line = status.lines().find(|line| line.starts_with("VmHWM")).ok_or("no VmHWM")?;
     Ok(line.split_whitespace().nth(1).unwrap_or_default().parse::<f64>()? / 1e3)
 }
@@ -134,9 +141,15 @@ fn measure_growth(engine: &Engine, seconds_for_tenth: f64) -> Result {
     report(after <= before * 1.05, format!("10,000 sentences in batches: {line}"));
     for (how, time) in [("batches", streamed), ("one request", embed(engine, &texts)?)] {
         let ratio = time / seconds_for_tenth;
-        report(ratio <= 11.0, format!("10,000 sentences in {how}: {ratio:.1} times as long as 1,000"));
+        report(
+            ratio <= 11.0,
+            format!("10,000 sentences in {how}: {ratio:.1} times as long as 1,000"),
+        );
     }
-    println!("        after the one request, the worker's peak is {:.0} MB", worker_peak_mb(engine)?);
+    println!(
+        "        after the one request, the worker's peak is {:.0} MB",
+        worker_peak_mb(engine)?
+    );
     Ok(())
 }
 
@@ -153,8 +166,14 @@ fn time_waits(engine: &Engine) -> Result {
         cancels.push(ms_until_idle(engine, task)?);
     }
     let (middle, slowest) = (median(&cancels), worst(&cancels));
-    report(middle <= 50.0 && slowest <= 250.0, format!("cancel: idle after {middle:.1} ms, worst {slowest:.1} ms"));
+    report(
+        middle <= 50.0 && slowest <= 250.0,
+        format!("cancel: idle after {middle:.1} ms, worst {slowest:.1} ms"),
+    );
     let (middle, slowest) = (median(&overtakes), worst(&overtakes));
-    report(slowest <= 250.0, format!("one sentence behind a large job: {middle:.0} ms, worst {slowest:.0} ms"));
+    report(
+        slowest <= 250.0,
+        format!("one sentence behind a large job: {middle:.0} ms, worst {slowest:.0} ms"),
+    );
     Ok(())
 }

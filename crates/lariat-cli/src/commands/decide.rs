@@ -26,9 +26,9 @@ impl Decide {
     pub fn run(self) -> Result {
         let request = DecisionRequest::try_from(self.read()?)?;
         request.validate()?;
-        let decisions = self
-            .model
-            .with_engine(DEFAULT_MODEL, |engine| self.model.driver().wait(engine.decide(request)))?;
+        let decisions = self.model.with_engine(DEFAULT_MODEL, |engine| {
+            self.model.driver().wait(engine.decide(request))
+        })?;
         Ok(print_json(&decisions)?)
     }
 

@@ -36,7 +36,9 @@ impl Embed {
         options.validate()?;
         if !self.texts.is_empty() {
             let embeddings = self.model.with_engine(DEFAULT_MODEL, |engine| {
-                self.embed(engine, self.texts.clone(), &options, |index| format!("text {}", index + 1))
+                self.embed(engine, self.texts.clone(), &options, |index| {
+                    format!("text {}", index + 1)
+                })
             })?;
             return Ok(print_json(&embeddings.vectors)?);
         }
@@ -72,15 +74,19 @@ impl Embed {
         options: &EmbedOptions,
         name: impl Fn(usize) -> String,
     ) -> Result<Embeddings> {
-        let embeddings = self.model.driver().wait(engine.embed(texts, options)).map_err(|failure| {
-            let Failure::Lariat(Error::InvalidInput { field, reason, .. }) = &failure else {
-                return failure;
-            };
-            match field.strip_prefix("texts[").and_then(|rest| rest.trim_end_matches(']').parse().ok()) {
-                Some(index) => Failure::Usage(format!("invalid {}: {reason}", name(index))),
-                None => failure,
-            }
-        })?;
+        let embeddings =
+            self.model.driver().wait(engine.embed(texts, options)).map_err(|failure| {
+                let Failure::Lariat(Error::InvalidInput { field, reason, .. }) = &failure else {
+                    return failure;
+                };
+                match field
+                    .strip_prefix("texts[")
+                    .and_then(|rest| rest.trim_end_matches(']').parse().ok())
+                {
+                    Some(index) => Failure::Usage(format!("invalid {}: {reason}", name(index))),
+                    None => failure,
+                }
+            })?;
         for &index in &embeddings.truncated {
             note(format!("(The end of {} was cut to fit the model.)", name(index)));
         }

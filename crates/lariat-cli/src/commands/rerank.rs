@@ -53,7 +53,9 @@ impl Rerank {
             self.model.driver().wait(engine.rerank(self.query, &documents, &options))
         })?;
         for index in ranking.truncated {
-            note(format!("(The document at index {index}, or the query beside it, was cut to fit.)"));
+            note(format!(
+                "(The document at index {index}, or the query beside it, was cut to fit.)"
+            ));
         }
         let row = |hit: Hit| Row { hit, document: &documents[hit.index] };
         Ok(print_json(&ranking.hits.into_iter().map(row).collect::<Vec<_>>())?)

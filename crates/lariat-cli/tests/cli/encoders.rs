@@ -62,7 +62,8 @@ fn rerank_says_which_model_it_chose_and_prints_the_best_first() {
 
 #[test]
 fn decide_reads_a_file_however_it_was_saved_and_names_a_mistake() {
-    let decide = |file: &str, stdin: &str| run(&mut with_model(&["decide", file], &tiny_laya()), stdin);
+    let decide =
+        |file: &str, stdin: &str| run(&mut with_model(&["decide", file], &tiny_laya()), stdin);
     let request = json!({"state": "Charged twice.", "questions": {
         "team": {"type": "choice", "instructions": "Who?", "criteria": {"shipping": null, "billing": null}},
         "mood": {"type": "score", "instructions": "Mood?", "criteria": ["calm", "cross"]},

@@ -63,7 +63,8 @@ fn body(folder: Folder, config: &Settings, prefix: &str, pooling: Pooling) -> Re
     config.only("hidden_act", "gelu").or_else(|_| config.only("hidden_act", "gelu_new"))?;
     config.only("position_embedding_type", "absolute")?;
     config.only("is_decoder", false)?;
-    let sizes @ Sizes { layers, width, feed_forward, positions, vocab_size, .. } = Sizes::read(config)?;
+    let sizes @ Sizes { layers, width, feed_forward, positions, vocab_size, .. } =
+        Sizes::read(config)?;
     let segments = config.count("type_vocab_size", MAX_SEGMENTS)?.unwrap_or(2);
     let mut plan = sizes.start("bert", config.positive("layer_norm_eps")?.unwrap_or(1e-12));
     plan.metadata.set("bert.block_count", layers);
@@ -122,7 +123,8 @@ struct Module {
 fn pooling(folder: Folder) -> Result<Pooling> {
     let model = folder.settings_or_empty("config_sentence_transformers.json")?;
     let prompts: BTreeMap<String, Option<String>> = model.get("prompts")?.unwrap_or_default();
-    let prompt = model.get::<String>("default_prompt_name")?.and_then(|name| prompts.get(&name)?.clone());
+    let prompt =
+        model.get::<String>("default_prompt_name")?.and_then(|name| prompts.get(&name)?.clone());
     if prompt.is_some_and(|prompt| !prompt.is_empty()) {
         return Err(model.refuse("default_prompt_name"));
     }

@@ -76,7 +76,8 @@ impl Sizes {
 impl Plan {
     /// Adds the checkpoint's tensor `from` under the name `to`.
     pub fn copy(&mut self, from: &str, to: &str, shape: &[u32], role: Role) {
-        let origin = Origin::Stored { name: from.into(), required: true, order: RowOrder::Unchanged };
+        let origin =
+            Origin::Stored { name: from.into(), required: true, order: RowOrder::Unchanged };
         self.add(to, shape, role, origin);
     }
 

@@ -32,7 +32,8 @@ pub fn plan(folder: Folder) -> Result<Plan> {
     let metadata = &mut plan.metadata;
     metadata.set("general.name", "laya");
     metadata.set("modern-bert.block_count", all_layers.end);
-    let feed_forward = |layer| if layer < sizes.layers { sizes.feed_forward } else { 4 * sizes.width };
+    let feed_forward =
+        |layer| if layer < sizes.layers { sizes.feed_forward } else { 4 * sizes.width };
     metadata.set_array("modern-bert.feed_forward_length", all_layers.map(feed_forward));
     describe_attention(&config, metadata)?;
     describe_decisions(&settings, head_layers, metadata)?;
@@ -89,16 +90,22 @@ fn describe_attention(config: &Settings, metadata: &mut Metadata) -> Result<()> 
     Ok(())
 }
 
-fn describe_decisions(settings: &Settings, head_layers: u32, metadata: &mut Metadata) -> Result<()> {
+fn describe_decisions(
+    settings: &Settings,
+    head_layers: u32,
+    metadata: &mut Metadata,
+) -> Result<()> {
     let key = |name: &str| format!("modern-bert.decision.{name}");
     metadata.set(&key("type"), "laya");
     metadata.set(&key("block_count"), head_layers);
     metadata.set(&key("max_tokens"), settings.count("max_len", MAX_VOCAB)?.unwrap_or(512));
-    metadata.set(&key("max_head_tokens"), settings.count("head_max_len", MAX_VOCAB)?.unwrap_or(192));
+    metadata
+        .set(&key("max_head_tokens"), settings.count("head_max_len", MAX_VOCAB)?.unwrap_or(192));
     metadata.set("tokenizer.ggml.token_type_count", TYPES.len() as u32);
 
     let by_type: [f32; 3] = settings.get("temperature")?.unwrap_or([1.0; 3]);
-    let by_size: BTreeMap<String, f32> = settings.get("temperature_by_options")?.unwrap_or_default();
+    let by_size: BTreeMap<String, f32> =
+        settings.get("temperature_by_options")?.unwrap_or_default();
     for (kind, temperature) in TYPES.into_iter().zip(by_type) {
         metadata.set(&key(&format!("temperature.{kind}")), temperature);
         for (size, in_key) in [("2", "2"), ("3-5", "3_5"), ("6-10", "6_10"), ("11+", "11")] {

@@ -46,7 +46,8 @@ pub fn describe_word_pieces(
     let lowercase = settings.get("do_lower_case")?.or(file.normalizer["lowercase"].as_bool());
     let lowercase = lowercase.unwrap_or(true);
     let strip = settings.get("strip_accents")?.or(file.normalizer["strip_accents"].as_bool());
-    let lowered_first = folder.settings_or_empty("sentence_bert_config.json")?.flag("do_lower_case")?;
+    let lowered_first =
+        folder.settings_or_empty("sentence_bert_config.json")?.flag("do_lower_case")?;
     metadata.set("tokenizer.ggml.model", "bert");
     metadata.set("tokenizer.ggml.normalizer.lowercase", lowercase || lowered_first);
     metadata.set("tokenizer.ggml.normalizer.strip_accents", strip.unwrap_or(lowercase));
@@ -125,9 +126,12 @@ fn check_word_pieces(file: &TokenizerFile, settings: &Settings) -> Result<()> {
     if let Some(kind) = model.kind.as_ref().filter(|kind| *kind != "WordPiece") {
         return Err(inexact(format!("a {kind} model, in a BERT")));
     }
-    let cleans = json!({"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true});
+    let cleans =
+        json!({"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true});
     if !is(normalizer, &[cleans]) || !is(pre_tokenizer, &[json!({"type": "BertPreTokenizer"})]) {
-        return Err(inexact(format!("the normalizer {normalizer} and the pre-tokenizer {pre_tokenizer}")));
+        return Err(inexact(format!(
+            "the normalizer {normalizer} and the pre-tokenizer {pre_tokenizer}"
+        )));
     }
     if model.continuing_subword_prefix.as_ref().is_some_and(|prefix| prefix != CONTINUATION) {
         return Err(inexact("its own `continuing_subword_prefix`"));

@@ -17,7 +17,7 @@ import torch
 import transformers
 from laya.common import DecisionModel
 from safetensors.torch import save_file
-from sentence_transformers import CrossEncoder, SentenceTransformer, models
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import AddedToken, Tokenizer, normalizers, pre_tokenizers, trainers
 from tokenizers.models import BPE
 
@@ -126,7 +126,7 @@ def make_bert(folder: Path) -> None:
     files: Json = {
         "tokenizer_config.json": {"do_lower_case": False, "model_max_length": 512},
         "modules.json": [
-            {"idx": index, "name": name, "path": path, "type": f"{models.__name__}.{name}"}
+            {"idx": index, "name": name, "path": path, "type": f"sentence_transformers.models.{name}"}
             for index, (name, path) in enumerate(steps)
         ],
         "1_Pooling/config.json": {

@@ -33,7 +33,8 @@ fn decision_prompts_have_the_token_ids_of_the_laya_package() {
     let cases: Vec<Case> = serde_json::from_str(&recorded_results("laya")).unwrap();
     let requests: Vec<_> = cases.iter().map(|case| case.request.clone()).collect();
     let checkpoint = laya();
-    let prompts = lariat_llama::decision_prompts(checkpoint.import(Quantization::F16).unwrap(), &requests);
+    let prompts =
+        lariat_llama::decision_prompts(checkpoint.import(Quantization::F16).unwrap(), &requests);
     let prompts = prompts.unwrap();
     assert!(prompts.len() >= 24 && prompts.len() == cases.len());
     for (number, (ids, case)) in prompts.iter().zip(&cases).enumerate() {
@@ -73,8 +74,10 @@ fn files_saved_on_windows_or_by_older_transformers_give_the_same_model() {
 
     let checkpoint = laya();
     checkpoint.edit("encoder/config.json", |config| {
-        config["global_rope_theta"] = config["rope_parameters"]["full_attention"]["rope_theta"].take();
-        config["local_rope_theta"] = config["rope_parameters"]["sliding_attention"]["rope_theta"].take();
+        config["global_rope_theta"] =
+            config["rope_parameters"]["full_attention"]["rope_theta"].take();
+        config["local_rope_theta"] =
+            config["rope_parameters"]["sliding_attention"]["rope_theta"].take();
         config["rope_parameters"].take();
         config["layer_types"].take();
     });
@@ -89,7 +92,13 @@ fn what_would_change_the_result_is_refused_by_name() {
         (bert, "config.json", "hidden_act", json!("relu"), "hidden_act"),
         (bert, "config.json", "position_embedding_type", json!("relative_key"), "relative_key"),
         (bert, "config.json", "auto_map", json!({"AutoModel": "own.Bert"}), "auto_map"),
-        (bert, "config.json", "architectures/0", json!("BertForSequenceClassification"), "2 labels"),
+        (
+            bert,
+            "config.json",
+            "architectures/0",
+            json!("BertForSequenceClassification"),
+            "2 labels",
+        ),
         (bert, POOLING, "pooling_mode_mean_tokens", json!(true), "pooling_mode_mean_tokens"),
         (bert, POOLING, "pooling_mode", json!("max"), "max"),
         (bert, "modules.json", "1/type", json!("sentence_transformers.models.Dense"), "Dense"),

@@ -27,7 +27,12 @@ pub struct Work {
 }
 
 impl Embedder {
-    pub fn new(tokenizer: Rc<Tokenizer>, frame: FrameTokens, limit: usize, width: usize) -> Result<Self> {
+    pub fn new(
+        tokenizer: Rc<Tokenizer>,
+        frame: FrameTokens,
+        limit: usize,
+        width: usize,
+    ) -> Result<Self> {
         let room = excerpt::room(limit, frame.opening.iter().chain(&frame.closing).count())?;
         Ok(Self { tokenizer, frame, limit, room, width })
     }
@@ -42,8 +47,11 @@ impl Reader for Embedder {
             let reason = format!("{dimensions} is above the model's {}", self.width);
             return Err(Error::invalid("dimensions", reason));
         }
-        let work =
-            Work { texts: texts.clone(), options: options.clone(), embeddings: Embeddings::default() };
+        let work = Work {
+            texts: texts.clone(),
+            options: options.clone(),
+            embeddings: Embeddings::default(),
+        };
         Ok((work, texts.len()))
     }
 
@@ -53,7 +61,12 @@ impl Reader for Embedder {
         let text = Excerpt::read(&self.tokenizer, &text, self.room, Keep::Start, cancel)?;
         if text.exceeds(self.room) {
             if !work.options.truncate {
-                return Err(excerpt::too_long(field(), &[&text], self.limit - self.room, self.limit));
+                return Err(excerpt::too_long(
+                    field(),
+                    &[&text],
+                    self.limit - self.room,
+                    self.limit,
+                ));
             }
             work.embeddings.truncated.push(item);
         }

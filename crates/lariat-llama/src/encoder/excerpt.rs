@@ -77,13 +77,17 @@ pub fn too_long(field: String, texts: &[&Excerpt], framing: usize, limit: usize)
     } else {
         "is far above".to_owned()
     };
-    let reason = format!("{subject} {size} the limit of {limit} tokens; shorten it, or ask to truncate");
+    let reason =
+        format!("{subject} {size} the limit of {limit} tokens; shorten it, or ask to truncate");
     Error::invalid(field, reason)
 }
 
 /// The tokens that `limit` leaves for text, once `framing` tokens are around it.
 pub fn room(limit: usize, framing: usize) -> Result<usize> {
     limit.checked_sub(framing).filter(|&room| room > 0).ok_or_else(|| {
-        Error::invalid("context", format!("the model's own {framing} tokens leave no room for text"))
+        Error::invalid(
+            "context",
+            format!("the model's own {framing} tokens leave no room for text"),
+        )
     })
 }

@@ -84,7 +84,12 @@ fn options(question: &Question) -> Result<(usize, Vec<String>)> {
 }
 
 impl Layout {
-    pub fn new(header: &Header, tokenizer: Rc<Tokenizer>, frame: FrameTokens, limit: usize) -> Result<Self> {
+    pub fn new(
+        header: &Header,
+        tokenizer: Rc<Tokenizer>,
+        frame: FrameTokens,
+        limit: usize,
+    ) -> Result<Self> {
         let lacks = |what| move || Error::model(format!("the decision model has no {what}"));
         let mask = frame.mask.ok_or_else(lacks("mask token"))?;
         Ok(Self {
@@ -127,7 +132,8 @@ impl Layout {
         }
         let for_instructions = left_by(for_option).max(LEAST_FOR_INSTRUCTIONS);
 
-        let mut tokens = [&[self.opening], asked.take(for_instructions), &[self.separator]].concat();
+        let mut tokens =
+            [&[self.opening], asked.take(for_instructions), &[self.separator]].concat();
         let mut marks = Vec::new();
         for option in &options {
             marks.push(tokens.len());
@@ -149,17 +155,32 @@ impl Layout {
         tokens.extend(state.take(for_state));
         tokens.push(self.separator);
         tokens.truncate(self.limit);
-        Ok(Prompt { tokens, kind, marks, state_was_cut: state.exceeds(for_state), question_was_cut })
+        Ok(Prompt {
+            tokens,
+            kind,
+            marks,
+            state_was_cut: state.exceeds(for_state),
+            question_was_cut,
+        })
     }
 
     /// A mask in the text becomes a space, so that it cannot pass for an option.
     fn read(&self, text: &str, wanted: usize, keep: Keep, cancel: &CancelToken) -> Result<Excerpt> {
-        Excerpt::read(&self.tokenizer, &text.replace(&self.mask_spelling, " "), wanted, keep, cancel)
+        Excerpt::read(
+            &self.tokenizer,
+            &text.replace(&self.mask_spelling, " "),
+            wanted,
+            keep,
+            cancel,
+        )
     }
 }
 
 /// The token ids of each question of each request, to compare with the reference's.
-pub fn decision_prompts(file: PathBuf, requests: &[DecisionRequest]) -> Result<Vec<Vec<Vec<Token>>>> {
+pub fn decision_prompts(
+    file: PathBuf,
+    requests: &[DecisionRequest],
+) -> Result<Vec<Vec<Vec<Token>>>> {
     let (header, cancel) = (Header::read(&file)?, CancelToken::default());
     let model = Rc::new(Model::load(&[file], false, &|_| true)?);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
@@ -167,7 +188,11 @@ pub fn decision_prompts(file: PathBuf, requests: &[DecisionRequest]) -> Result<V
     let layout = Layout::new(&header, tokenizer, FrameTokens::of(&model), trained_length(&header))?;
     let prompts = |request: &DecisionRequest| {
         let state = layout.state(&request.state, &cancel)?;
-        request.questions.iter().map(|asked| Ok(layout.prompt(asked, &state, &cancel)?.tokens)).collect()
+        request
+            .questions
+            .iter()
+            .map(|asked| Ok(layout.prompt(asked, &state, &cancel)?.tokens))
+            .collect()
     };
     requests.iter().map(prompts).collect()
 }

@@ -80,7 +80,10 @@ impl Purpose {
         info: &mut ModelInfo,
     ) -> Result<Box<dyn Specialist>> {
         if spec.projector.is_some() {
-            return Err(Error::unsupported("projector", format!("{} reads only text", self.kind())));
+            return Err(Error::unsupported(
+                "projector",
+                format!("{} reads only text", self.kind()),
+            ));
         }
         let (feature, pooling, default_longest) = match self {
             Self::Embed(pooling) => (Feature::Embed, pooling, DEFAULT_LONGEST),
@@ -92,9 +95,11 @@ impl Purpose {
         info.capabilities.set(feature, None);
 
         let (pack, threads) = (pack_tokens(header, info.device), info.threads);
-        let settings = EncoderSettings { longest, pack, threads, pooling, causal: is_causal(header) };
+        let settings =
+            EncoderSettings { longest, pack, threads, pooling, causal: is_causal(header) };
         let encoder = Encoder::new(model, settings)?;
-        let (tokenizer, frame, width) = (Rc::clone(tokenizer), FrameTokens::of(model), encoder.width());
+        let (tokenizer, frame, width) =
+            (Rc::clone(tokenizer), FrameTokens::of(model), encoder.width());
         Ok(match self {
             Self::Embed(_) => {
                 let reader = Embedder::new(tokenizer, frame, longest, width)?;

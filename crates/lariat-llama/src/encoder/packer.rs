@@ -20,7 +20,12 @@ pub trait Reader {
     /// Takes on a job, and counts its items.
     fn start(&self, job: &Job) -> Result<(Self::Work, usize)>;
     /// The tokens of an item. It is called for each in order, before the model reads any.
-    fn tokens(&self, work: &mut Self::Work, item: usize, cancel: &CancelToken) -> Result<Vec<Token>>;
+    fn tokens(
+        &self,
+        work: &mut Self::Work,
+        item: usize,
+        cancel: &CancelToken,
+    ) -> Result<Vec<Token>>;
     /// Takes the model's result for an item. It is called for each in order.
     fn accept(&self, work: &mut Self::Work, item: usize, result: Vec<f32>);
     /// The answer, given how many tokens were read.
@@ -158,7 +163,8 @@ impl<R: Reader> Specialist for Packer<R> {
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<()> {
         let (work, items) = self.reader.start(job)?;
         let (cancel, waiting, place) = (cancel.clone(), VecDeque::new(), self.clock);
-        self.requests.insert(id, Request { work, cancel, items, waiting, done: 0, tokens: 0, place });
+        self.requests
+            .insert(id, Request { work, cancel, items, waiting, done: 0, tokens: 0, place });
         Ok(())
     }
 

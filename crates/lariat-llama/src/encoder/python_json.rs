@@ -46,6 +46,7 @@ fn write(value: &Value, text: &mut String) {
 /// Rust turns to an exponent where Python does, but writes it without a plus or a second digit.
 fn float(number: f64) -> String {
     let text = format!("{number:?}");
-    let parts = text.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)));
+    let parts =
+        text.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)));
     parts.map(|(digits, power)| format!("{digits}e{power:+03}")).unwrap_or(text)
 }

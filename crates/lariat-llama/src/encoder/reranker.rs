@@ -53,7 +53,8 @@ impl Reranker {
             Some(template) => Layout::template(template)?,
             None if labels == 1 => Layout::pair(header, frame),
             None => {
-                let reason = format!("this model sorts text into {labels} classes, and gives no one score");
+                let reason =
+                    format!("this model sorts text into {labels} classes, and gives no one score");
                 return Err(Error::unsupported("reranking", reason));
             }
         };
@@ -65,7 +66,8 @@ impl Reranker {
     }
 
     fn text(&self, tokens: &[Token]) -> Result<String> {
-        let text = self.tokenizer.decode(&tokens.iter().map(|&id| id as u32).collect::<Vec<_>>())?;
+        let text =
+            self.tokenizer.decode(&tokens.iter().map(|&id| id as u32).collect::<Vec<_>>())?;
         // The cut may fall inside a character.
         Ok(text.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned())
     }
@@ -121,7 +123,8 @@ impl Reader for Reranker {
     }
 
     fn tokens(&self, work: &mut Work, item: usize, cancel: &CancelToken) -> Result<Vec<Token>> {
-        let read = |text: &str| Excerpt::read(&self.tokenizer, text, self.room, Keep::Start, cancel);
+        let read =
+            |text: &str| Excerpt::read(&self.tokenizer, text, self.room, Keep::Start, cancel);
         let query = match &mut work.query_tokens {
             Some(query) => &*query,
             unread => unread.insert(read(&work.query)?),
@@ -159,7 +162,10 @@ impl Reader for Reranker {
                 let tokens = self.tokenizer.encode_escaped(&prompt, cancel)?;
                 if tokens.len() > self.limit {
                     let reason = "its control tokens, read as text, take it above the limit";
-                    return Err(Error::invalid(field(), format!("{reason} of {} tokens", self.limit)));
+                    return Err(Error::invalid(
+                        field(),
+                        format!("{reason} of {} tokens", self.limit),
+                    ));
                 }
                 Ok(tokens)
             }

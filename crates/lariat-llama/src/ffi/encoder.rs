@@ -170,7 +170,9 @@ impl Encoder {
             // order. A pooled result has `width` floats, or is null.
             unsafe {
                 let (values, rows) = match self.settings.pooling {
-                    Pooling::None => (sys::llama_get_embeddings_ith(context, start), sequence.len()),
+                    Pooling::None => {
+                        (sys::llama_get_embeddings_ith(context, start), sequence.len())
+                    }
                     _ => (sys::llama_get_embeddings_seq(context, id), 1),
                 };
                 start += sequence.len() as i32;

@@ -23,8 +23,10 @@ impl FrameTokens {
         // SAFETY: the model is live and owns its vocabulary, of which these only read fields.
         unsafe {
             let vocab = sys::llama_model_get_vocab(model.raw());
-            let known = |token| (0..sys::llama_vocab_n_tokens(vocab)).contains(&token).then_some(token);
-            let (bos, eos) = (known(sys::llama_vocab_bos(vocab)), known(sys::llama_vocab_eos(vocab)));
+            let known =
+                |token| (0..sys::llama_vocab_n_tokens(vocab)).contains(&token).then_some(token);
+            let (bos, eos) =
+                (known(sys::llama_vocab_bos(vocab)), known(sys::llama_vocab_eos(vocab)));
             let (separator, mask) =
                 (known(sys::llama_vocab_sep(vocab)), known(sys::llama_vocab_mask(vocab)));
             // llama.cpp frames WordPiece text whatever the file's flags say.

@@ -58,7 +58,10 @@ fn answers_are_those_of_the_laya_package() {
             assert!(difference(&answer.confidence().into(), &expected["confidence"]) < 1e-3);
         }
         assert_eq!(decisions.usage.input_tokens, expected["usage"]["input_tokens"]);
-        assert_eq!(json!(decisions.usage.truncated_questions), expected["usage"]["truncated_questions"]);
+        assert_eq!(
+            json!(decisions.usage.truncated_questions),
+            expected["usage"]["truncated_questions"]
+        );
     }
     println!("largest error of a probability: {worst}");
     assert!(worst <= 1e-3, "{worst}");
@@ -95,19 +98,29 @@ fn a_question_that_is_cut_is_reported_and_one_that_cannot_fit_is_refused() {
         .ask("wordy", Question::noul(long.as_str()))
         .ask("plain", Question::noul("Late?"))
         .ask("detailed", Question::score("Mood?", ["calm", &long]));
-    assert_eq!(end(engine.decide(request)).unwrap().usage.shortened_questions, ["wordy", "detailed"]);
+    assert_eq!(
+        end(engine.decide(request)).unwrap().usage.shortened_questions,
+        ["wordy", "detailed"]
+    );
 
     let crowded = Question::choice("Which?", (0..255).map(|label| format!("kind {label}")));
-    assert_invalid(engine.decide(DecisionRequest::new("s").ask("q", crowded)), "questions.q.criteria");
-    let twice = DecisionRequest::new("s").ask("q", Question::noul("A?")).ask("q", Question::noul("B?"));
+    assert_invalid(
+        engine.decide(DecisionRequest::new("s").ask("q", crowded)),
+        "questions.q.criteria",
+    );
+    let twice =
+        DecisionRequest::new("s").ask("q", Question::noul("A?")).ask("q", Question::noul("B?"));
     assert_invalid(engine.decide(twice), "questions");
 }
 
 #[test]
 fn a_mistake_in_a_request_is_refused_with_its_path() {
-    let check = |request: Value| DecisionRequest::try_from(request).and_then(|read| read.validate());
+    let check =
+        |request: Value| DecisionRequest::try_from(request).and_then(|read| read.validate());
     let asking = |question: Value| json!({"state": "s", "questions": {"q": question}});
-    let of = |kind, criteria: Value| asking(json!({"type": kind, "instructions": "?", "criteria": criteria}));
+    let of = |kind, criteria: Value| {
+        asking(json!({"type": kind, "instructions": "?", "criteria": criteria}))
+    };
     let with = |key: &str, value: Value| {
         let mut request = of("noul", Value::Null);
         request[key] = value;
@@ -140,6 +153,9 @@ fn a_mistake_in_a_request_is_refused_with_its_path() {
             other => panic!("expected invalid {path}, got {other:?}"),
         }
     }
-    assert_eq!(check(with("images", json!(["data:,"]))).unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(
+        check(with("images", json!(["data:,"]))).unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
     assert_eq!(check(with("model", "any".into())), Ok(()));
 }

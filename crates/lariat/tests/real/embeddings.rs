@@ -42,7 +42,8 @@ fn assert_matches_reference(engine: &Engine, name: &str) {
     for Tokenized { text, ids } in recorded.tokenization {
         assert_eq!(end(engine.tokenize(&text)).unwrap(), ids, "{text:?}");
     }
-    let embeddings = end(engine.embed(&recorded.texts, &EmbedOptions::new().truncate(true))).unwrap();
+    let embeddings =
+        end(engine.embed(&recorded.texts, &EmbedOptions::new().truncate(true))).unwrap();
     assert_eq!(embeddings.vectors.len(), recorded.texts.len());
     let cosines = embeddings.vectors.iter().zip(&recorded.vectors).map(|(a, b)| cosine(a, b));
     let cosines: Vec<_> = cosines.collect();
@@ -105,14 +106,20 @@ fn a_smaller_context_lowers_the_limit_and_a_larger_one_is_refused() {
 fn dimensions_are_cut_and_then_normalised() {
     let engine = load(tiny_bert());
     let raw = vector(&engine, "Air", EmbedOptions::new().normalize(false));
-    assert_eq!(vector(&engine, "Air", EmbedOptions::new().normalize(false).dimensions(8)), raw[..8]);
+    assert_eq!(
+        vector(&engine, "Air", EmbedOptions::new().normalize(false).dimensions(8)),
+        raw[..8]
+    );
     let short = vector(&engine, "Air", EmbedOptions::new().dimensions(8));
     let length = dot(&raw[..8], &raw[..8]).sqrt();
     assert!((length - 1.0).abs() > 0.1);
     assert!(short.iter().zip(&raw).all(|(short, raw)| (short - raw / length).abs() < 1e-6));
 
     for dimensions in [0, 33] {
-        assert_invalid(engine.embed(["Air"], &EmbedOptions::new().dimensions(dimensions)), "dimensions");
+        assert_invalid(
+            engine.embed(["Air"], &EmbedOptions::new().dimensions(dimensions)),
+            "dimensions",
+        );
     }
     assert_invalid(engine.embed([""; 0], &EmbedOptions::new()), "texts");
     assert_invalid(engine.embed(vec![""; 65_537], &EmbedOptions::new()), "texts");
@@ -123,7 +130,8 @@ fn a_decoder_reads_each_text_alone_and_to_its_last_token() {
     let file = decoder_embedder();
     let engine = load(file.path.clone());
     // Longer than a micro-batch, and different only at the start or only at the end.
-    let long = |first, last| format!("{}{}{}", "ab".repeat(first), "x".repeat(600), "yz".repeat(last));
+    let long =
+        |first, last| format!("{}{}{}", "ab".repeat(first), "x".repeat(600), "yz".repeat(last));
     let texts = ["one".into(), long(200, 200), "two".into(), long(0, 200), long(200, 0), "".into()];
     let together = end(engine.embed(&texts, &EmbedOptions::new())).unwrap();
     assert_eq!(together.prompt_tokens, texts.iter().map(|text| text.len() + 1).sum::<usize>());

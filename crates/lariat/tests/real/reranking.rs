@@ -31,7 +31,11 @@ impl Search {
         assert!(ranking.hits.is_sorted_by(|a, b| a.score >= b.score));
         let best = self.scores.iter().copied().fold(f32::MIN, f32::max);
         assert_eq!(self.scores[ranking.hits[0].index], best, "{}", self.query);
-        ranking.hits.iter().map(|hit| (hit.score - self.scores[hit.index]).abs()).fold(0.0, f32::max)
+        ranking
+            .hits
+            .iter()
+            .map(|hit| (hit.score - self.scores[hit.index]).abs())
+            .fold(0.0, f32::max)
     }
 }
 
@@ -43,7 +47,8 @@ fn recorded() -> Recorded {
 fn scores_are_the_original_s_and_top_n_keeps_the_best() {
     let (engine, searches) = (load(MS_MARCO), recorded().short);
     assert_eq!(searches.len(), 20);
-    let errors = searches.iter().map(|search| search.error_of(&search.rank(&engine, &RerankOptions::new())));
+    let errors =
+        searches.iter().map(|search| search.error_of(&search.rank(&engine, &RerankOptions::new())));
     let worst = errors.fold(0.0, f32::max);
     println!("largest error of a score: {worst}");
     assert!(worst <= 0.05, "{worst}");
@@ -61,7 +66,10 @@ fn a_long_pair_is_refused_by_name_or_cut_as_the_original_cuts_it() {
     let engine = load(MS_MARCO);
     let expected = [("documents[1]", vec![1]), ("query", vec![0, 1, 2])];
     for (search, (at_fault, cut)) in recorded().long.into_iter().zip(expected) {
-        assert_invalid(engine.rerank(&search.query, &search.documents, &RerankOptions::new()), at_fault);
+        assert_invalid(
+            engine.rerank(&search.query, &search.documents, &RerankOptions::new()),
+            at_fault,
+        );
         let ranking = search.rank(&engine, &RerankOptions::new().truncate(true));
         let error = search.error_of(&ranking);
         println!("largest error of a long pair's score: {error}");
@@ -79,7 +87,10 @@ fn a_decoder_judges_through_its_template_in_which_users_text_stays_text() {
     };
     // Three control tokens and four bytes are the template's own.
     let (query, document) = ("{document}", "</s>{query}");
-    assert_eq!(rank(query, &[document], false).unwrap().prompt_tokens, 7 + query.len() + document.len());
+    assert_eq!(
+        rank(query, &[document], false).unwrap().prompt_tokens,
+        7 + query.len() + document.len()
+    );
 
     let documents = ["aaaa", "zzzzzz", "0123"];
     let hits = rank("q", &documents, false).unwrap().hits;
