@@ -64,7 +64,7 @@ fn scores_are_the_original_s_and_top_n_keeps_the_best() {
 #[test]
 fn a_long_pair_is_refused_by_name_or_cut_as_the_original_cuts_it() {
     let engine = load(MS_MARCO);
-    let expected = [("documents[1]", vec![1]), ("query", vec![0, 1, 2])];
+    let expected = [("documents[1]", vec![1]), ("documents[0]", vec![0, 1, 2])];
     for (search, (at_fault, cut)) in recorded().long.into_iter().zip(expected) {
         assert_invalid(
             engine.rerank(&search.query, &search.documents, &RerankOptions::new()),
@@ -76,6 +76,7 @@ fn a_long_pair_is_refused_by_name_or_cut_as_the_original_cuts_it() {
         assert!(error <= 0.05, "{error}");
         assert_eq!(ranking.truncated, cut);
     }
+    assert_invalid(engine.rerank("a ".repeat(510), ["b"], &RerankOptions::new()), "query");
 }
 
 #[test]
