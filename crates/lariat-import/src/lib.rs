@@ -44,7 +44,7 @@ pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monit
 /// How to store the checkpoint in `dir` when its user has no wish.
 pub fn default_quantization(dir: &Path) -> Result<Quantization> {
     let encoder = architecture::encoder::planner(Folder::new(dir, &CancelToken::default()))?;
-    // An encoder reads many tokens at once, so smaller weights make it little faster.
+    // An encoder reads many tokens at once, so Q8_0 makes it no faster, and its errors show.
     Ok(if encoder.is_some() { Quantization::F16 } else { Quantization::default() })
 }
 

@@ -29,10 +29,10 @@ pub use self::laya::decision_prompts;
 pub const FEATURES: [Feature; 3] = [Feature::Embed, Feature::Rerank, Feature::Decide];
 
 const DEFAULT_LONGEST: usize = 8192;
-/// Tokens times weights in one pass on a CPU: about 50 ms of two cores.
+/// Tokens times weights in one pass on a CPU: some 50 ms on two cores.
 const PASS_WORK: u64 = 6_000_000_000;
-/// Below 64 tokens the attention kernel leaves its fast path. Above 512 nothing is gained.
-const PACK_TOKENS: (u64, u64) = (64, 512);
+/// A pack is seldom full, and attention is slow below 64 tokens. Above 512 nothing is gained.
+const PACK_TOKENS: (u64, u64) = (128, 512);
 
 /// What a model is for, when that is not writing.
 #[derive(Clone, Copy)]
