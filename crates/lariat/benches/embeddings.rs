@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use lariat::{EmbedOptions, Engine, EngineConfig, Isolation, ModelConfig};
 use support::{Result, median, ms_until_idle, report, worst};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const CANCELS: usize = 20;
 const SENTENCES: usize = 1000;
 const WORDS: &str = "the a of in and river market doctor window music quietly bought found carried \
