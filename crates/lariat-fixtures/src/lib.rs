@@ -1,14 +1,20 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+mod direct;
 mod encoders;
 mod gguf;
 mod parrot;
+mod speech;
 
+pub use direct::{Trace, trace};
 pub use encoders::{
     MINILM, MS_MARCO, decoder_embedder, decoder_reranker, recorded_results, tiny_bert, tiny_laya,
 };
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
+pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
+/// The real vision model of the tests.
+pub const SMOLVLM: &str = "hf://HuggingFaceTB/SmolVLM-256M-Instruct";

@@ -31,6 +31,8 @@ pub struct Parrot {
     pub template: String,
     /// Whether prompts must start with `<s>`.
     pub wants_bos: bool,
+    /// The least width of a hidden state, to fit a projector.
+    pub width: usize,
     /// More control tokens.
     pub controls: Vec<String>,
 }
@@ -61,8 +63,14 @@ impl Parrot {
             endless: false,
             template: CHATML.into(),
             wants_bos: false,
+            width: 0,
             controls: Vec::new(),
         }
+    }
+
+    /// Like [`saying`](Self::saying), with a template that has tools and thinking.
+    pub fn agent<P: AsRef<[u8]>>(pieces: impl IntoIterator<Item = P>) -> Self {
+        Self { template: include_str!("agent.jinja").into(), ..Self::saying(pieces) }
     }
 
     /// A model that says "la di " until the context is full.
@@ -79,7 +87,7 @@ impl Parrot {
     pub fn bytes(&self) -> Vec<u8> {
         let (tokens, kinds, reply) = self.vocabulary();
         // Channel 0 stands for any token outside the reply, and channel n for its nth token.
-        let width = (reply.len() + 1).next_multiple_of(32);
+        let width = (reply.len() + 1).max(self.width).next_multiple_of(32);
         let channel = |token| reply.iter().position(|&piece| piece == token).map_or(0, |at| at + 1);
         let after_last = if self.endless { reply[0] } else { EOS };
         let successor = |channel: usize| reply.get(channel).copied().unwrap_or(after_last);

@@ -5,5 +5,6 @@ mod cache;
 mod encoders;
 mod packs;
 mod processes;
+mod speech;
 mod support;
 mod text;

@@ -11,3 +11,4 @@ mod reference;
 mod refusals;
 mod settings;
 mod streaming;
+mod vision;

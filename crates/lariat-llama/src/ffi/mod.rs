@@ -4,14 +4,17 @@
 //! first and use the catching shims where there are any.
 #![allow(unsafe_code)]
 
+mod adapter;
 mod batch;
 mod checkpoints;
 mod chunks;
 mod context;
 mod encoder;
 mod frame_tokens;
+mod grammar;
 mod log;
 mod model;
+mod parser;
 mod projector;
 pub mod quantize;
 mod sampler;
@@ -22,17 +25,20 @@ mod template;
 mod thread_pool;
 mod vocab;
 
+pub use adapter::Lora;
 pub use batch::Batch;
 pub use checkpoints::Watch;
 pub use chunks::{Bitmap, Chunk, Chunks};
-pub use context::{Context, ContextSettings, Decoded};
+pub use context::{Context, ContextSettings, Decoded, MAX_OUTPUTS};
 pub use encoder::{Encoder, EncoderSettings, Pooling};
 pub use frame_tokens::FrameTokens;
+pub use grammar::Grammar;
 pub use log::log_to_stderr;
 pub use model::Model;
+pub use parser::{Parsed, Parser};
 pub use projector::{Projector, ProjectorSettings};
 pub use sampler::{Candidates, Sampler};
 pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
-pub use template::{Rendered, Template};
+pub use template::{Dialogue, Rendered, Template};
 pub use vocab::{Token, TokenKind, Vocab};

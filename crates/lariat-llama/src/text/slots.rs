@@ -2,15 +2,35 @@
 
 use lariat_core::RequestId;
 
+use super::media::UNPOSITIONED;
 use crate::ffi::{Context, Token};
 
 #[derive(Default)]
 struct Slot {
     /// The tokens whose cells are in the cache. They stay after the request, for the next to reuse.
     tokens: Vec<Token>,
+    /// How many positions they take.
+    positions: usize,
     owner: Option<RequestId>,
     /// When it was last released, by the count of releases.
     last_used: u64,
+}
+
+impl Slot {
+    /// The greatest length, up to `length`, that does not cut through an image or a sound.
+    fn cut_at_most(&self, length: usize) -> usize {
+        match self.tokens.get(length) {
+            Some(..0) => self.tokens[..length]
+                .iter()
+                .rposition(|&token| token >= 0)
+                .map_or(0, |text| text + 1),
+            _ => length,
+        }
+    }
+}
+
+fn positions(tokens: &[Token]) -> usize {
+    tokens.iter().filter(|&&token| token != UNPOSITIONED).count()
 }
 
 pub struct Slots {
@@ -39,14 +59,32 @@ impl Slots {
         self.slots[slot].tokens.len()
     }
 
+    /// The position of the slot's next token.
+    pub fn position(&self, slot: usize) -> usize {
+        self.slots[slot].positions
+    }
+
+    pub fn is_recurrent(&self) -> bool {
+        self.recurrent
+    }
+
+    /// Empties every slot, none of which has an owner.
+    pub fn clear(&mut self) {
+        (0..self.slots.len()).for_each(|slot| self.truncate(slot, 0));
+        self.slots.fill_with(Slot::default);
+    }
+
     /// Gives `id` a free slot that holds the longest prefix of `tokens` found in any slot.
-    /// The last token is never among them, since its logits are needed.
     pub fn claim(&mut self, id: RequestId, tokens: &[Token]) -> Option<usize> {
-        let reusable = &tokens[..tokens.len().saturating_sub(1)];
         let spare = self.stalest(|_| true)?;
         let (best, shared) = (self.slots.iter().enumerate())
             .map(|(index, slot)| {
-                (index, slot.tokens.iter().zip(reusable).take_while(|(a, b)| a == b).count())
+                (
+                    index,
+                    slot.cut_at_most(
+                        slot.tokens.iter().zip(tokens).take_while(|(a, b)| a == b).count(),
+                    ),
+                )
             })
             .max_by_key(|&(index, shared)| (shared, self.slots[index].owner.is_none()))?;
 
@@ -58,8 +96,8 @@ impl Slots {
         } else {
             self.truncate(slot, 0);
             if !self.recurrent {
-                self.context.share_prefix(best, slot, shared);
-                self.slots[slot].tokens.extend_from_slice(&tokens[..shared]);
+                self.extend(slot, &tokens[..shared]);
+                self.context.share_prefix(best, slot, self.position(slot));
             }
         }
         self.slots[slot].owner = Some(id);
@@ -92,19 +130,21 @@ impl Slots {
     /// Records tokens that a pass has put in the cache.
     pub fn extend(&mut self, slot: usize, tokens: &[Token]) {
         self.slots[slot].tokens.extend_from_slice(tokens);
+        self.slots[slot].positions += positions(tokens);
     }
 
-    /// Removes whatever a broken-off pass left behind.
+    /// Removes whatever a broken-off pass or a wrong guess left behind.
     pub fn repair(&mut self, slot: usize) {
         self.truncate(slot, if self.recurrent { 0 } else { self.cached(slot) });
     }
 
-    fn truncate(&mut self, slot: usize, mut length: usize) {
-        if !self.context.truncate(slot, length) {
-            length = 0;
-            self.context.truncate(slot, 0);
+    fn truncate(&mut self, index: usize, length: usize) {
+        let slot = &mut self.slots[index];
+        slot.positions -= positions(&slot.tokens.split_off(slot.cut_at_most(length)));
+        if !self.context.truncate(index, slot.positions) {
+            self.context.truncate(index, 0);
+            (slot.tokens, slot.positions) = Default::default();
         }
-        self.slots[slot].tokens.truncate(length);
     }
 
     fn stalest(&self, eligible: impl Fn(&Slot) -> bool) -> Option<usize> {

@@ -1,11 +1,20 @@
 //! The public API on the real llama.cpp: SmolLM2 for meaning, generated models for exact bytes.
 
+mod adapters;
 mod batching;
 mod decisions;
 mod embeddings;
 mod files;
+mod formats;
+mod media;
 mod prompts;
+mod reasoning;
 mod reranking;
 mod sampling;
+mod saving;
+mod sessions;
+mod shortcuts;
+mod speech;
 mod streaming;
 mod support;
+mod tools;
