@@ -90,8 +90,8 @@ impl Loading<'_> {
             (qwen::is_speaker(&self.header), qwen::is_recognizer(&self.tokenizer));
         let reads_both_ways =
             self.header.architecture_key("attention.causal") == Some(&false.into());
-        let writes = self.model.is_decoder_only() && !reads_both_ways;
         let purpose = Purpose::of(&self.header, &self.model).filter(|_| !speaks && !listens);
+        let writes = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
         let kind = match (speaks, listens, writes) {
             (true, ..) => "a text-to-speech model",
             (_, true, _) => "a speech recogniser",
@@ -102,12 +102,6 @@ impl Loading<'_> {
         let features = [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe];
         for feature in features.into_iter().chain(encoder::FEATURES) {
             self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
-        }
-
-        if let Some(purpose) = purpose {
-            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
-            let Self { spec, header, model, tokenizer, info, .. } = self;
-            return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
 
         let feature = if speaks { Feature::Speak } else { Feature::Transcribe };
@@ -130,6 +124,11 @@ impl Loading<'_> {
                 ));
             }
             _ => {}
+        }
+        if let Some(purpose) = purpose {
+            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
+            let Self { spec, header, model, tokenizer, info, .. } = self;
+            return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
         writes.then(|| self.writer(projector.map(|(path, _)| path))).transpose()
     }

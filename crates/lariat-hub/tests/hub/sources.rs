@@ -82,6 +82,16 @@ fn a_checkpoint_is_checked_before_only_the_weights_that_import_needs_are_fetched
     assert_eq!(f.mock.downloads().len(), small.len() + shards.len());
 }
 
+#[test]
+fn a_laya_checkpoint_is_fetched_without_the_others_in_its_subfolders() {
+    let wanted = ["rl_agent_config.json", "encoder/config.json", "tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json", "model.safetensors"];
+    let others = ["multilingual/rl_agent_config.json", "multilingual/model.safetensors"];
+    let f = Fixture::with_files(&[&wanted[..], &others].concat());
+    let checkpoint = f.checkpoint(REPO);
+    assert!(wanted.iter().all(|name| checkpoint.dir.join(name).is_file()));
+    assert_eq!(f.mock.downloads().len(), wanted.len());
+}
+
 #[cfg(unix)]
 #[test]
 fn hub_files_use_the_shared_layout() {

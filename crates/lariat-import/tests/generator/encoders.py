@@ -12,19 +12,18 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import decision_requests
 import laya
+import passages
+import texts
 import torch
 import transformers
+from decision_requests import Json
 from laya.common import DecisionModel
 from safetensors.torch import save_file
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import AddedToken, Tokenizer, normalizers, pre_tokenizers, trainers
 from tokenizers.models import BPE
-
-import decision_requests
-import passages
-import texts
-from decision_requests import Json
 
 SPECIAL = {f"{name.lower()}_token": f"[{name}]" for name in ["UNK", "CLS", "SEP", "PAD", "MASK"]}
 LAYA_SETTINGS = {
@@ -57,7 +56,9 @@ def laya_tokenizer() -> Any:
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     corpus = [json.dumps(request) for request in decision_requests.requests()]
-    tokenizer.train_from_iterator(corpus, trainers.BpeTrainer(vocab_size=560, initial_alphabet=alphabet))
+    tokenizer.train_from_iterator(
+        corpus, trainers.BpeTrainer(vocab_size=560, initial_alphabet=alphabet)
+    )
     tokenizer.add_tokens([" " * count for count in range(24, 1, -1)] + ["|||EMAIL_ADDRESS|||"])
     for text in ["<|endoftext|>", *SPECIAL.values()]:
         tokenizer.add_special_tokens([AddedToken(text, lstrip=text == "[MASK]", normalized=False)])
@@ -126,7 +127,12 @@ def make_bert(folder: Path) -> None:
     files: Json = {
         "tokenizer_config.json": {"do_lower_case": False, "model_max_length": 512},
         "modules.json": [
-            {"idx": index, "name": name, "path": path, "type": f"sentence_transformers.models.{name}"}
+            {
+                "idx": index,
+                "name": name,
+                "path": path,
+                "type": f"sentence_transformers.models.{name}",
+            }
             for index, (name, path) in enumerate(steps)
         ],
         "1_Pooling/config.json": {

@@ -13,7 +13,7 @@ mod reranker;
 
 use std::rc::Rc;
 
-use lariat_core::{Device, Error, Feature, LoadSpec, ModelInfo, Result};
+use lariat_core::{Device, Feature, LoadSpec, ModelInfo, Result};
 
 use self::decider::Decider;
 use self::embedder::Embedder;
@@ -79,12 +79,7 @@ impl Purpose {
         tokenizer: &Rc<Tokenizer>,
         info: &mut ModelInfo,
     ) -> Result<Box<dyn Specialist>> {
-        if spec.projector.is_some() {
-            return Err(Error::unsupported(
-                "projector",
-                format!("{} reads only text", self.kind()),
-            ));
-        }
+        
         let (feature, pooling, default_longest) = match self {
             Self::Embed(pooling) => (Feature::Embed, pooling, DEFAULT_LONGEST),
             Self::Rerank => (Feature::Rerank, Pooling::Rank, DEFAULT_LONGEST),

@@ -51,7 +51,7 @@ impl Reranker {
         let layout = match header.text("tokenizer.chat_template.rerank") {
             // Of its labels, the first is "yes".
             Some(template) => Layout::template(template)?,
-            None if labels == 1 => Layout::pair(header, frame),
+            None if labels == 1 => Layout::pair(header, frame)?,
             None => {
                 let reason =
                     format!("this model sorts text into {labels} classes, and gives no one score");
@@ -74,7 +74,7 @@ impl Reranker {
 }
 
 impl Layout {
-    fn pair(header: &Header, frame: FrameTokens) -> Self {
+    fn pair(header: &Header, frame: FrameTokens) -> Result<Self> {
         let closing = Vec::from_iter(frame.closing.or(frame.separator));
         // llama.cpp's converter asks for RoBERTa's two separators, but ModernBERT has one.
         let reopening = frame.reopening.filter(|_| header.architecture() != "modern-bert");
@@ -82,13 +82,13 @@ impl Layout {
         let offset = header.architecture_key("second_segment_offset").and_then(|id| id.as_u64());
         let has_segments = header.number("tokenizer.ggml.token_type_count") > Some(1.0);
         if offset.is_none() && has_segments && header.architecture() == "bert" {
-            tracing::warn!(
-                "this file cannot tell the model which text is the document, so its scores are not \
-                 the original's; load the model from its safetensors repository instead"
-            );
+            let reason = "llama.cpp's converter leaves parts of a BERT cross-encoder out, so its \
+                          scores mean nothing; load the model from its safetensors repository";
+            return Err(Error::unsupported("this GGUF file", reason));
         }
         let second_segment = offset.and_then(|id| id.try_into().ok()).unwrap_or(0);
-        Self::Tokens { around: [Vec::from_iter(frame.opening), between, closing], second_segment }
+        let around = [Vec::from_iter(frame.opening), between, closing];
+        Ok(Self::Tokens { around, second_segment })
     }
 
     fn template(template: &str) -> Result<Self> {

@@ -1,7 +1,7 @@
 //! Reranking, against what sentence-transformers' `CrossEncoder` gave.
 
 use lariat::{Engine, Ranking, RerankOptions};
-use lariat_fixtures::{MS_MARCO, decoder_reranker, recorded_results};
+use lariat_fixtures::{MS_MARCO, ModelFile, decoder_reranker, recorded_results};
 use serde::Deserialize;
 
 use crate::support::{assert_invalid, end, load};
@@ -77,6 +77,17 @@ fn a_long_pair_is_refused_by_name_or_cut_as_the_original_cuts_it() {
         assert_eq!(ranking.truncated, cut);
     }
     assert_invalid(engine.rerank("a ".repeat(510), ["b"], &RerankOptions::new()), "query");
+}
+
+#[test]
+fn a_bert_file_that_cannot_mark_the_document_is_refused() {
+    let imported = end(lariat::models::inspect(MS_MARCO)).unwrap().files.remove(0);
+    let (mut bytes, key) = (std::fs::read(imported).unwrap(), b"second_segment_offset");
+    let at = bytes.windows(key.len()).position(|window| window == key).unwrap();
+    bytes[at] = b'_';
+    let file = ModelFile::new(&bytes);
+    let error = end(Engine::load(file.path.clone())).unwrap_err();
+    assert!(error.to_string().contains("from its safetensors repository"), "{error}");
 }
 
 #[test]
