@@ -1,11 +1,15 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
 mod direct;
+mod encoders;
 mod gguf;
 mod parrot;
 mod speech;
 
 pub use direct::{Trace, trace};
+pub use encoders::{
+    MINILM, MS_MARCO, decoder_embedder, decoder_reranker, recorded_results, tiny_bert, tiny_laya,
+};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};

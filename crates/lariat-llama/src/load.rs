@@ -9,6 +9,7 @@ use lariat_core::{
 };
 
 use crate::backend::{LlamaBackend, Specialist};
+use crate::encoder::{self, Purpose};
 use crate::ffi::{
     Company, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
@@ -103,14 +104,17 @@ impl Loading<'_> {
             (qwen::is_speaker(&self.header), qwen::is_recognizer(&self.tokenizer));
         let reads_both_ways =
             self.header.architecture_key("attention.causal") == Some(&false.into());
-        let writes = self.model.is_decoder_only() && !reads_both_ways;
+        let purpose = Purpose::of(&self.header, &self.model).filter(|_| !speaks && !listens);
+        let writes = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
         let kind = match (speaks, listens, writes) {
             (true, ..) => "a text-to-speech model",
             (_, true, _) => "a speech recogniser",
             (.., true) => "a text model",
             _ => "not a model that generates text",
         };
-        for feature in [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe] {
+        let kind = purpose.map_or(kind, Purpose::kind);
+        let features = [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe];
+        for feature in features.into_iter().chain(encoder::FEATURES) {
             self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
         }
 
@@ -134,6 +138,11 @@ impl Loading<'_> {
                 ));
             }
             _ => {}
+        }
+        if let Some(purpose) = purpose {
+            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
+            let Self { spec, header, model, tokenizer, info, .. } = self;
+            return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
         writes.then(|| self.writer(projector.map(|(path, _)| path))).transpose()
     }

@@ -2,10 +2,13 @@
 
 mod bench;
 mod chat;
+mod decide;
 mod doctor;
+mod embed;
 mod inspect;
 mod list;
 mod pull;
+mod rerank;
 mod rm;
 mod rpc_worker;
 mod run;
@@ -31,6 +34,12 @@ pub enum Command {
     Transcribe(transcribe::Transcribe),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
+    /// Turn texts into vectors
+    Embed(embed::Embed),
+    /// Order documents by relevance to a query
+    Rerank(rerank::Rerank),
+    /// Answer typed questions about a text or JSON state
+    Decide(decide::Decide),
     /// Download a model, or update it
     Pull(pull::Pull),
     /// List the cached models
@@ -58,6 +67,9 @@ impl Command {
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
+            Self::Embed(command) => command.run(),
+            Self::Rerank(command) => command.run(),
+            Self::Decide(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),
             Self::Rm(command) => command.run(json),

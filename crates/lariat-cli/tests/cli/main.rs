@@ -3,6 +3,7 @@
 
 mod adapters;
 mod cache;
+mod encoders;
 mod packs;
 mod processes;
 mod speech;

@@ -2,11 +2,14 @@
 
 mod adapters;
 mod batching;
+mod decisions;
+mod embeddings;
 mod files;
 mod formats;
 mod media;
 mod prompts;
 mod reasoning;
+mod reranking;
 mod sampling;
 mod saving;
 mod sessions;
