@@ -15,7 +15,7 @@ pub fn runtime_for(path: &Path) -> Result<Runtime> {
         return Ok(Runtime::LlamaCpp);
     }
     if start.starts_with(b"LITERTLM") {
-        return Err(Error::unsupported("a LiteRT-LM bundle", "this version runs GGUF models only"));
+        return Ok(Runtime::LiteRtLm);
     }
     Err(Error::model(format!("{} {}", path.display(), describe(&start))))
 }
@@ -25,7 +25,7 @@ fn describe(start: &[u8]) -> &'static str {
     let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
     if start.is_empty() {
         "is empty"
-    } else if b"GGUF".starts_with(start) {
+    } else if b"GGUF".starts_with(start) || b"LITERTLM".starts_with(start) {
         "is cut short, as by an unfinished download"
     } else if text.starts_with("version https://git-lfs") {
         "is a Git LFS pointer, not the model itself; run `git lfs pull`, or use an hf:// source"
@@ -36,6 +36,6 @@ fn describe(start: &[u8]) -> &'static str {
     } else if start.get(8..10) == Some(b"{\"") {
         "is a safetensors file; name the folder that holds it and its config.json"
     } else {
-        "is not a model: it does not start as a GGUF file does"
+        "is not a model: it does not start as a GGUF file or a LiteRT-LM bundle does"
     }
 }

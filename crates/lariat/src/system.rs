@@ -20,6 +20,10 @@ pub struct SystemInfo {
     pub unused_cpu_features: Vec<String>,
     /// The GPUs that this build can use.
     pub gpus: Vec<String>,
+    /// The version of LiteRT-LM that this build runs bundles on, if it runs them.
+    pub litert_lm: Option<String>,
+    /// The LiteRT-LM library that a load would use, if there is one.
+    pub litert_lm_library: Option<PathBuf>,
     /// Lariat's own cache.
     pub home: PathBuf,
     /// The Hugging Face cache.
@@ -51,6 +55,12 @@ impl SystemInfo {
                 gpus: lariat_llama::gpus(),
                 ..info
             }
+        };
+        #[cfg(feature = "litert")]
+        let info = Self {
+            litert_lm: Some(lariat_litert::RUNTIME_VERSION.into()),
+            litert_lm_library: lariat_litert::Home::new(store.home()).library().ok(),
+            ..info
         };
         Ok(info)
     }

@@ -9,6 +9,11 @@ pub fn run(json: bool) -> Result {
     let system = SystemInfo::detect()?;
     let list =
         |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
+    let litert = match (&system.litert_lm, &system.litert_lm_library) {
+        (Some(_), Some(library)) => library.display().to_string(),
+        (Some(_), None) => "not found; run `lariat runtime install litert`".to_owned(),
+        (None, _) => "left out of this build".to_owned(),
+    };
     if json {
         print_json(&system)?;
     } else {
@@ -17,6 +22,7 @@ pub fn run(json: bool) -> Result {
             ("llama.cpp", system.llama_cpp.clone().unwrap_or_default()),
             ("vector instructions", list(&system.cpu_features)),
             ("GPUs", list(&system.gpus)),
+            ("LiteRT-LM", litert),
             ("cache", system.home.display().to_string()),
             ("hub cache", system.hub_cache.display().to_string()),
             ("downloads", if system.offline { "off (HF_HUB_OFFLINE)" } else { "on" }.to_owned()),

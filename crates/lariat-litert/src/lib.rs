@@ -1,0 +1,16 @@
+//! Runs `.litertlm` bundles on Google's LiteRT-LM, which is loaded at run time.
+
+mod backend;
+mod bundle;
+mod cache;
+mod ffi;
+mod home;
+mod install;
+mod load;
+mod text;
+mod tokenizer;
+
+pub use bundle::Bundle;
+pub use home::{Home, RUNTIME_VERSION};
+pub use install::install;
+pub use load::load;

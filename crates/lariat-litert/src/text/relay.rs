@@ -1,0 +1,55 @@
+//! Sees a reply through to the runtime's last chunk, passing on a cancel.
+
+use std::time::{Duration, Instant};
+
+use lariat_core::{CancelToken, Error, Result};
+
+use super::collector::Collector;
+use crate::ffi::{Chunk, Conversation, process_cpu_time};
+
+/// Waking costs CPU time, which would hide a stall, so the polls slow down as a silence grows.
+const POLL_RANGE: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(50));
+/// The CPU time that counts as a sign of life. Polling alone takes minutes to use this much.
+const WORK_BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(500);
+
+/// Returns when the first chunk came. The native work has stopped, whatever the outcome.
+pub fn relay(
+    conversation: &mut Conversation,
+    collector: &mut Collector,
+    cancel: &CancelToken,
+    checkpoint: &dyn Fn(),
+) -> Result<Instant> {
+    let (mut first, mut last, mut cpu_time) = (None, Instant::now(), process_cpu_time());
+    let mut fault = None;
+    loop {
+        let is_unwanted = cancel.is_cancelled() || collector.has_enough() || fault.is_some();
+        if is_unwanted {
+            conversation.cancel();
+        }
+        match conversation.next((last.elapsed() / 50).clamp(POLL_RANGE.0, POLL_RANGE.1)) {
+            Some(Chunk::Piece(_)) if is_unwanted => {}
+            Some(Chunk::Piece(json)) => {
+                last = Instant::now();
+                first.get_or_insert(last);
+                checkpoint();
+                fault = collector.take(&json).err();
+            }
+            Some(Chunk::End(outcome)) => {
+                cancel.check()?;
+                fault.map_or(Ok(()), Err)?;
+                if !collector.has_enough() {
+                    outcome.map_err(Error::inference)?;
+                }
+                return Ok(first.unwrap_or_else(Instant::now));
+            }
+            // A prefill is silent for as long as it takes, and a thread has no other sign of life.
+            None => {
+                let now = process_cpu_time();
+                if !is_unwanted && now.abs_diff(cpu_time) >= WORK_BETWEEN_CHECKPOINTS {
+                    cpu_time = now;
+                    checkpoint();
+                }
+            }
+        }
+    }
+}
