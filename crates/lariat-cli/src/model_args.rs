@@ -52,6 +52,7 @@ enum DeviceArg {
     Auto,
     Cpu,
     Gpu,
+    Npu,
 }
 
 #[derive(ValueEnum, Clone, Copy)]
@@ -82,6 +83,7 @@ impl ModelArgs {
             DeviceArg::Auto => Device::Auto,
             DeviceArg::Cpu => Device::Cpu,
             DeviceArg::Gpu => Device::Gpu,
+            DeviceArg::Npu => Device::Npu,
         })
     }
 

@@ -26,6 +26,8 @@ pub enum Device {
     Cpu,
     /// A GPU. The load fails if there is none.
     Gpu,
+    /// A neural accelerator, for a LiteRT-LM bundle built for it. The load fails if there is none.
+    Npu,
     /// Other machines. It is reported for a model that has [`rpc`](field@ModelConfig::rpc) workers, and cannot be asked for.
     Rpc,
 }
@@ -147,6 +149,9 @@ pub enum Runtime {
     /// llama.cpp, for GGUF files.
     #[default]
     LlamaCpp,
+    /// LiteRT-LM, for `.litertlm` bundles.
+    #[serde(rename = "litert_lm")]
+    LiteRtLm,
 }
 
 /// A loaded model, and the settings that it really runs with.

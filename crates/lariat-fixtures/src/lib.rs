@@ -1,5 +1,6 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+pub mod bundles;
 mod direct;
 mod gguf;
 mod parrot;

@@ -10,6 +10,8 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
     match spec.runtime {
         #[cfg(feature = "llama")]
         lariat_core::Runtime::LlamaCpp => lariat_llama::load(spec, monitor),
+        #[cfg(feature = "litert")]
+        lariat_core::Runtime::LiteRtLm => crate::runtimes::load_litert(spec, monitor),
         runtime => Err(Error::unsupported(
             format!("{runtime:?}"),
             "this build leaves out its cargo feature",

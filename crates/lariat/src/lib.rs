@@ -25,6 +25,7 @@ pub mod models;
 mod os;
 #[cfg(feature = "llama")]
 mod rpc;
+pub mod runtimes;
 mod session;
 mod speech;
 mod status;

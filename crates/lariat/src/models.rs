@@ -89,6 +89,8 @@ fn describe(spec: LoadSpec) -> Result<Description> {
                 metadata: whole.metadata,
             })
         }
+        #[cfg(feature = "litert")]
+        Runtime::LiteRtLm => crate::runtimes::describe_litert(spec),
         runtime => Err(Error::unsupported(
             format!("inspecting a {runtime:?} model"),
             "this build cannot read one",

@@ -9,6 +9,7 @@ mod pull;
 mod rm;
 mod rpc_worker;
 mod run;
+mod runtime;
 mod speak;
 mod tokenize;
 mod transcribe;
@@ -41,6 +42,9 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Show what this build can use on this machine
     Doctor,
+    /// Manage the runtimes that are not built in
+    #[command(subcommand)]
+    Runtime(runtime::Action),
     /// Measure a text model's speed on this device
     Bench(bench::Bench),
     /// Lend this machine to a model that runs elsewhere with --rpc
@@ -63,6 +67,7 @@ impl Command {
             Self::Rm(command) => command.run(json),
             Self::Inspect(command) => command.run(json),
             Self::Doctor => doctor::run(json),
+            Self::Runtime(action) => action.run(json),
             Self::Bench(command) => command.run(json),
             Self::RpcWorker(command) => command.run(),
             Self::Validate(pack) => pack.run(json),

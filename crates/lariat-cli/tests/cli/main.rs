@@ -3,6 +3,8 @@
 
 mod adapters;
 mod cache;
+#[cfg(feature = "litert")]
+mod litert;
 mod packs;
 mod processes;
 mod speech;

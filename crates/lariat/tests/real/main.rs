@@ -4,6 +4,8 @@ mod adapters;
 mod batching;
 mod files;
 mod formats;
+#[cfg(feature = "litert")]
+mod litert;
 mod media;
 mod prompts;
 mod reasoning;
