@@ -4,6 +4,8 @@
 mod adapters;
 mod cache;
 mod encoders;
+#[cfg(feature = "litert")]
+mod litert;
 mod packs;
 mod processes;
 mod speech;
