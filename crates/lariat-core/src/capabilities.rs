@@ -48,6 +48,8 @@ pub enum Feature {
     Speak,
     /// Speech to text.
     Transcribe,
+    /// Speech in any language to English text.
+    Translate,
 }
 
 impl fmt::Display for Feature {
@@ -71,6 +73,7 @@ impl fmt::Display for Feature {
             Self::AudioInput => "audio input",
             Self::Speak => "text to speech",
             Self::Transcribe => "transcription",
+            Self::Translate => "translation",
         })
     }
 }

@@ -81,7 +81,10 @@ impl Job {
             }
             Self::Tokenize { .. } | Self::Detokenize { .. } => vec![Feature::Tokenize],
             Self::Speak { .. } => vec![Feature::Speak],
-            Self::Transcribe { .. } => vec![Feature::Transcribe],
+            Self::Transcribe { options, .. } => {
+                let translate = options.translate.then_some(Feature::Translate);
+                [Feature::Transcribe].into_iter().chain(translate).collect()
+            }
         }
     }
 

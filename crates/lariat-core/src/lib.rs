@@ -21,6 +21,7 @@ mod reply;
 mod sampling;
 mod setters;
 mod speech;
+mod subtitles;
 mod text_options;
 mod text_stream;
 mod tool;

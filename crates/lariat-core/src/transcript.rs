@@ -19,6 +19,8 @@ pub struct TranscribeOptions {
     pub prompt: Option<String>,
     /// The most tokens for each segment. Reaching it ends the task `Truncated`. Default 512.
     pub max_tokens: Option<usize>,
+    /// Writes English, whatever is spoken. It needs [`Feature::Translate`](crate::Feature).
+    pub translate: bool,
 }
 
 impl TranscribeOptions {
@@ -27,7 +29,7 @@ impl TranscribeOptions {
         Self::default()
     }
 
-    setters! { max_tokens: usize }
+    setters! { max_tokens: usize, translate: bool }
 
     /// Sets [`language`](field@Self::language).
     #[must_use]
