@@ -50,6 +50,12 @@ pub enum Feature {
     Transcribe,
     /// Speech in any language to English text.
     Translate,
+    /// Turning texts into vectors.
+    Embed,
+    /// Ordering documents by relevance to a query.
+    Rerank,
+    /// Answering typed questions about a state.
+    Decide,
 }
 
 impl fmt::Display for Feature {
@@ -74,6 +80,9 @@ impl fmt::Display for Feature {
             Self::Speak => "text to speech",
             Self::Transcribe => "transcription",
             Self::Translate => "translation",
+            Self::Embed => "embedding",
+            Self::Rerank => "reranking",
+            Self::Decide => "deciding",
         })
     }
 }
