@@ -14,7 +14,9 @@ pub const EXIT_CODE: u8 = 130;
 const ORDERLY_EXIT: Duration = Duration::from_millis(400);
 
 static EXITING: AtomicBool = AtomicBool::new(false);
-static CURRENT: Mutex<Option<(CancelHandle, OnInterrupt)>> = Mutex::new(None);
+static CURRENT: Mutex<Option<(Stop, OnInterrupt)>> = Mutex::new(None);
+
+type Stop = Box<dyn FnOnce() + Send>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnInterrupt {
@@ -28,8 +30,8 @@ pub fn install() -> Result {
         let current = CURRENT.lock().take();
         let exits = !matches!(current, Some((_, OnInterrupt::CancelOnly)));
         EXITING.fetch_or(exits, Ordering::SeqCst);
-        if let Some((task, _)) = &current {
-            task.cancel();
+        if let Some((stop, _)) = current {
+            stop();
             if !exits {
                 return;
             }
@@ -46,7 +48,16 @@ pub fn is_exiting() -> bool {
 
 /// Runs `work`, during which Ctrl-C cancels `task`.
 pub fn during<T>(task: CancelHandle, action: OnInterrupt, work: impl FnOnce() -> T) -> T {
-    *CURRENT.lock() = Some((task, action));
+    stopping_with(move || task.cancel(), action, work)
+}
+
+/// Runs `work`, during which Ctrl-C calls `stop`.
+pub fn stopping_with<T>(
+    stop: impl FnOnce() + Send + 'static,
+    action: OnInterrupt,
+    work: impl FnOnce() -> T,
+) -> T {
+    *CURRENT.lock() = Some((Box::new(stop), action));
     let result = work();
     *CURRENT.lock() = None;
     result

@@ -1,0 +1,234 @@
+//! One served model: its queue, its load on first use and its unload when idle.
+//!
+//! Requests only state their demand. One task, [`Model::keep`], makes every load and close, so
+//! they never overlap, and no client's leaving can spoil a load that another is waiting for.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+use lariat::{Engine, EngineConfig, Error, Health, ModelConfig, ModelInfo};
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout};
+
+use crate::Config;
+use crate::error::{ApiError, Result};
+use crate::metrics::{self, Metrics};
+
+pub struct Model {
+    pub name: String,
+    pub metrics: Arc<Metrics>,
+    pub request_timeout: Duration,
+    config: ModelConfig,
+    engine_config: EngineConfig,
+    idle_timeout: Duration,
+    state: watch::Sender<State>,
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    /// Tasks that are running or waiting.
+    pub pending: usize,
+    /// Kept after an unload.
+    pub info: Option<Arc<ModelInfo>>,
+    phase: Phase,
+    /// A request has come since the last load failed.
+    wanted: bool,
+    last_used: Option<Instant>,
+    failed_loads: u64,
+    load_error: Option<Error>,
+    closing: bool,
+}
+
+#[derive(Clone, Default)]
+enum Phase {
+    #[default]
+    Unloaded,
+    Loading(Engine),
+    Loaded(Engine),
+    Unloading(Engine),
+}
+
+impl State {
+    pub fn engine(&self) -> Option<&Engine> {
+        match &self.phase {
+            Phase::Unloaded => None,
+            Phase::Loading(engine) | Phase::Loaded(engine) | Phase::Unloading(engine) => {
+                Some(engine)
+            }
+        }
+    }
+
+    pub fn status(&self) -> &'static str {
+        match (&self.phase, self.engine().map(Engine::health)) {
+            (_, Some(Health::Unresponsive)) => "unresponsive",
+            (_, Some(Health::CleanupUnverified)) => "cleanup_unverified",
+            (Phase::Loading(_), _) | (_, Some(Health::Loading)) => "loading",
+            (Phase::Loaded(_), Some(Health::Ready)) => "ready",
+            (Phase::Loaded(_), _) => "crashed",
+            _ if self.load_error.is_some() => "failed",
+            _ => "unloaded",
+        }
+    }
+}
+
+/// Places in a model's queue. The model stays loaded while any is held.
+pub struct Places {
+    pub model: Arc<Model>,
+    count: usize,
+    /// Whether the model should stay loaded afterwards.
+    is_use: bool,
+}
+
+impl Drop for Places {
+    fn drop(&mut self) {
+        self.model.state.send_modify(|state| {
+            state.pending -= self.count;
+            if self.is_use {
+                state.last_used = Some(Instant::now());
+            }
+        });
+    }
+}
+
+impl Model {
+    pub fn new(
+        name: &str,
+        model: &ModelConfig,
+        config: &Config,
+        metrics: &Arc<Metrics>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.to_owned(),
+            metrics: Arc::clone(metrics),
+            request_timeout: config.request_timeout,
+            config: model.clone(),
+            engine_config: config.engine.clone(),
+            idle_timeout: config.idle_timeout.unwrap_or(Duration::MAX),
+            state: watch::Sender::default(),
+        })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    /// Takes places for all of a request's tasks or for none, and waits until the model is loaded.
+    pub async fn enter(self: &Arc<Self>, count: usize) -> Result<(Places, Engine)> {
+        let limit = self.engine_config.limits.max_pending;
+        if count > limit {
+            return Err(ApiError::invalid(
+                "n",
+                format!("{count} replies cannot fit a queue of {limit}"),
+            ));
+        }
+        let mut earlier_failures = 0;
+        let admitted = self.state.send_if_modified(|state| {
+            let fits = state.pending + count <= limit;
+            if fits {
+                state.pending += count;
+                state.wanted = true;
+                earlier_failures = state.failed_loads;
+            }
+            fits
+        });
+        if !admitted {
+            return Err(ApiError::busy(format!(
+                "the queue of {} is full, at {limit} requests",
+                self.name
+            )));
+        }
+        let places = Places { model: Arc::clone(self), count, is_use: true };
+        let is_settled = |state: &State| {
+            state.closing
+                || state.failed_loads > earlier_failures
+                || matches!(state.phase, Phase::Loaded(_))
+        };
+        let state = self.when(is_settled).await;
+        match state.phase {
+            Phase::Loaded(engine) => Ok((places, engine)),
+            _ => Err(state.load_error.filter(|_| !state.closing).unwrap_or(Error::Closed).into()),
+        }
+    }
+
+    /// Only a loaded model can say what it does. One that was loaded just to ask is let go at once.
+    pub async fn learn_capabilities(self: &Arc<Self>) -> Result {
+        if self.state().info.is_none() {
+            self.enter(1).await?.0.is_use = false;
+        }
+        Ok(())
+    }
+
+    /// Ends every request, and makes [`keep`](Self::keep) return.
+    pub fn close(&self) {
+        self.state.send_modify(|state| state.closing = true);
+    }
+
+    /// Loads and unloads until the model is closed. It fails if any cleanup was not verified.
+    pub async fn keep(self: Arc<Self>) -> lariat::Result<()> {
+        while !self.when(|state| state.closing || (state.wanted && state.pending > 0)).await.closing
+        {
+            let engine = Engine::new(self.engine_config.clone());
+            if self.load(&engine).await {
+                self.retire_when_idle(&engine).await;
+            }
+            if let Err(error) = engine.close().await {
+                // No new engine may start over memory that native code might still hold.
+                self.state.send_modify(|state| state.phase = Phase::Loaded(engine));
+                return Err(error);
+            }
+            self.state.send_modify(|state| state.phase = Phase::Unloaded);
+        }
+        Ok(())
+    }
+
+    /// Whether the model was loaded. The load is given up when nobody waits for it.
+    async fn load(&self, engine: &Engine) -> bool {
+        self.state.send_modify(|state| state.phase = Phase::Loading(engine.clone()));
+        let load =
+            engine.set_model(self.config.clone()).timeout(self.request_timeout).into_future();
+        let abandoned = pin!(self.when(|state| state.closing || state.pending == 0));
+        let Either::Left((outcome, _)) = select(load, abandoned).await else { return false };
+
+        let ending = if outcome.is_ok() { "ok" } else { "failed" };
+        self.metrics.add(metrics::LOADS, &[("model", &self.name), ("outcome", ending)], 1.0);
+        self.state.send_modify(|state| {
+            state.load_error = outcome.clone().err();
+            if outcome.is_ok() {
+                (state.phase, state.info) = (Phase::Loaded(engine.clone()), engine.model());
+                state.last_used = None;
+            } else {
+                (state.phase, state.wanted) = (Phase::Unloading(engine.clone()), false);
+                state.failed_loads += 1;
+            }
+        });
+        outcome.inspect_err(|error| tracing::warn!("{} did not load: {error}", self.name)).is_ok()
+    }
+
+    async fn retire_when_idle(&self, engine: &Engine) {
+        let time_left = |state: &State| {
+            state
+                .last_used
+                .map_or(Duration::ZERO, |at| self.idle_timeout.saturating_sub(at.elapsed()))
+        };
+        // Judging and retiring are one step, so no request can be handed an engine that is closing.
+        let retire = |state: &mut State| {
+            let is_due = state.closing || (state.pending == 0 && time_left(state).is_zero());
+            if is_due {
+                state.phase = Phase::Unloading(engine.clone());
+            }
+            is_due
+        };
+        while !self.state.send_if_modified(retire) {
+            let unused = self.when(|state| state.closing || state.pending == 0).await;
+            let _ = timeout(time_left(&unused), self.when(|state| state.closing)).await;
+        }
+    }
+
+    async fn when(&self, holds: impl FnMut(&State) -> bool) -> State {
+        let mut changes = self.state.subscribe();
+        // The wait fails only when the sender is gone, and `self` is the sender.
+        changes.wait_for(holds).await.map(|state| state.clone()).unwrap_or_default()
+    }
+}

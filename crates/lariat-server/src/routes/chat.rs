@@ -1,0 +1,149 @@
+//! `/v1/chat/completions`.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::Response;
+use lariat::{Event, Feature, Logprob, Reply};
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::error::Result;
+use crate::wire::options::TextRequest;
+use crate::wire::reply::{Dialect, respond};
+use crate::wire::{Fields, messages, tools};
+use crate::work::Work;
+
+pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Response> {
+    let model = app.choose(&mut fields)?;
+    let messages = messages::read(&mut fields)?;
+    if messages.is_empty() {
+        return Err(fields.invalid("messages", "there are none"));
+    }
+    let mut request = TextRequest::read(&mut fields)?;
+    request.read_reasoning(&mut fields)?;
+    tools::read(&mut fields, &mut request.options, &mut request.names)?;
+    request.options.trim = fields.flag("trim")?;
+    request.options.logprobs = match (fields.flag("logprobs")?, fields.take("top_logprobs")?) {
+        (true, top) => Some(top.unwrap_or(0)),
+        (false, None | Some(0)) => None,
+        (false, Some(_)) => {
+            return Err(fields.invalid("top_logprobs", "it needs logprobs to be true"));
+        }
+    };
+    if request.options.logprobs > Some(0) {
+        request.names.add("logprobs", "top_logprobs");
+    }
+    request.names.add(Feature::ImageInput, "messages");
+    request.names.add(Feature::AudioInput, "messages");
+    fields.only(
+        "modalities",
+        &[json!(["text"])],
+        "replies are text; /v1/audio/speech reads them aloud",
+    )?;
+    fields.only("verbosity", &[json!("medium")], "local models have no such setting")?;
+    // A guess at the reply, which can only make it come sooner.
+    fields.accept(&["prediction"]);
+    fields.finish()?;
+    request.validate()?;
+
+    let work = Work::start(model, request.names.clone(), request.choices, |engine, choice| {
+        engine.chat_with(messages.as_slice(), &request.options_of(choice))
+    });
+    let work = work.await?;
+    // The tasks have their own copies, and images are large.
+    drop(messages);
+    let choice =
+        || Choice { logprobs: request.options.logprobs.map(|_| Vec::new()), calls_begun: 0 };
+    respond(model, &request, work, std::iter::repeat_with(choice).take(request.choices).collect())
+        .await
+}
+
+struct Choice {
+    /// If they are wanted: those that are waiting for the text of their tokens.
+    logprobs: Option<Vec<Logprob>>,
+    calls_begun: usize,
+}
+
+impl Choice {
+    fn delta(&mut self, delta: Value) -> Value {
+        let waiting =
+            self.logprobs.as_mut().map(std::mem::take).filter(|waiting| !waiting.is_empty());
+        json!({ "delta": delta, "logprobs": waiting.as_deref().map(logprobs) })
+    }
+}
+
+impl Dialect for Choice {
+    const ID_PREFIX: &str = "chatcmpl";
+    const OBJECT: &str = "chat.completion";
+    const CHUNK_OBJECT: &str = "chat.completion.chunk";
+
+    fn whole(self, reply: &Reply) -> Value {
+        let only_calls = reply.text.is_empty() && !reply.tool_calls.is_empty();
+        let mut message = json!({ "role": "assistant", "content": (!only_calls).then_some(&reply.text), "refusal": null });
+        if !reply.reasoning.is_empty() {
+            message["reasoning_content"] = json!(reply.reasoning);
+        }
+        if !reply.tool_calls.is_empty() {
+            let calls = reply
+                .tool_calls
+                .iter()
+                .map(|call| tool_call(&call.id, &call.name, &call.arguments));
+            message["tool_calls"] = calls.collect();
+        }
+        let mut choice = json!({ "message": message, "logprobs": self.logprobs.map(|_| logprobs(&reply.logprobs)) });
+        if reply.trimmed_messages > 0 {
+            choice["trimmed_messages"] = reply.trimmed_messages.into();
+        }
+        choice
+    }
+
+    fn opening(&mut self) -> Option<Value> {
+        Some(self.delta(json!({ "role": "assistant", "content": "" })))
+    }
+
+    fn piece(&mut self, event: Event) -> Option<Value> {
+        let delta = match event {
+            Event::Text(text) => json!({ "content": text }),
+            Event::Reasoning(text) => json!({ "reasoning_content": text }),
+            Event::ToolCall(piece) => {
+                // Clients join the strings of a call's pieces, so only the first may name it.
+                let mut call = if piece.index < self.calls_begun {
+                    json!({ "function": { "arguments": piece.arguments } })
+                } else {
+                    self.calls_begun = piece.index + 1;
+                    tool_call(&piece.id, &piece.name, &piece.arguments)
+                };
+                call["index"] = piece.index.into();
+                json!({ "tool_calls": [call] })
+            }
+            Event::Trimmed(count) => {
+                return Some(json!({ "delta": {}, "trimmed_messages": count }));
+            }
+            Event::Logprob(logprob) => {
+                self.logprobs.as_mut()?.push(logprob);
+                return None;
+            }
+            _ => return None,
+        };
+        Some(self.delta(delta))
+    }
+
+    fn closing(&mut self) -> Value {
+        self.delta(json!({}))
+    }
+}
+
+fn tool_call(id: &str, name: &str, arguments: &str) -> Value {
+    json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } })
+}
+
+fn logprobs(tokens: &[Logprob]) -> Value {
+    let entry = |token: &Logprob| json!({ "token": token.text(), "logprob": super::finite(token.logprob), "bytes": token.bytes });
+    let content = tokens.iter().map(|token| {
+        let mut chosen = entry(token);
+        chosen["top_logprobs"] = token.top.iter().map(entry).collect();
+        chosen
+    });
+    json!({ "content": content.collect::<Value>(), "refusal": null })
+}

@@ -1,0 +1,22 @@
+//! `/v1/systemone`. The library reads and writes this JSON itself, since `lariat decide` does too.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use lariat::{DecisionRequest, Decisions};
+
+use crate::app::App;
+use crate::error::{ApiError, FieldNames, Result};
+use crate::wire::Fields;
+use crate::work::Work;
+
+pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Json<Decisions>> {
+    let model = app.choose(&mut fields)?;
+    let names = FieldNames::default().with("files", "files").with("images", "images");
+    let request = DecisionRequest::try_from(fields.into_rest())
+        .map_err(|error| ApiError::from_library(&error, &names))?;
+    let mut decisions = Work::run(model, names, |engine, _| engine.decide(request.clone())).await?;
+    decisions.model.clone_from(&model.name);
+    Ok(Json(decisions))
+}

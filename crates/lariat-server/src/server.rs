@@ -1,0 +1,151 @@
+//! The server's life: bind, serve, drain, close.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{Either, select, try_join_all};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use crate::app::App;
+use crate::{Config, http};
+
+/// The cores are the models'. The second thread keeps streams moving while one parses a large body.
+const IO_THREADS: usize = 2;
+/// How long requests that were cut short get to send their errors.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wish {
+    Serve,
+    Drain,
+    Stop,
+}
+
+/// Ends a server from any thread.
+#[derive(Clone)]
+pub struct Stopper(watch::Sender<Wish>);
+
+impl Stopper {
+    /// Takes no more connections, and lets running requests finish within the drain timeout.
+    pub fn drain(&self) {
+        self.0.send_modify(|wish| *wish = Wish::Drain.max(*wish));
+    }
+
+    /// Ends running requests with an error.
+    pub fn stop(&self) {
+        self.0.send_replace(Wish::Stop);
+    }
+
+    async fn wished(&self, least: Wish) {
+        let _ = self.0.subscribe().wait_for(|wish| *wish >= least).await;
+    }
+}
+
+/// A server that holds its port.
+pub struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+    address: SocketAddr,
+    stopper: Stopper,
+    runtime: Runtime,
+}
+
+impl Server {
+    /// Checks the settings, which fails as `InvalidInput`, and takes the port.
+    pub fn bind(config: Config) -> io::Result<Self> {
+        config.validate()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(IO_THREADS)
+            .thread_name("lariat-http")
+            .enable_all()
+            .build()?;
+        let listener = runtime.block_on(TcpListener::bind(config.address)).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot listen on {}: {error}", config.address))
+        })?;
+        let (address, stopper) = (listener.local_addr()?, Stopper(watch::Sender::new(Wish::Serve)));
+        Ok(Self { app: Arc::new(App::new(config)), listener, address, stopper, runtime })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// A handle that ends [`run`](Self::run).
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Makes SIGTERM drain the server, and a second one stop it.
+    #[cfg(unix)]
+    pub fn drain_on_sigterm(&self) -> io::Result<()> {
+        use tokio::signal::unix::{SignalKind, signal};
+
+        let _runtime = self.runtime.enter();
+        let (mut signals, stopper) = (signal(SignalKind::terminate())?, self.stopper());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stopper.drain();
+            signals.recv().await;
+            stopper.stop();
+        });
+        Ok(())
+    }
+
+    /// Serves until it is drained or stopped, calling `on_ready` once it answers. It ends `Ok`
+    /// only if the cleanup of every model was verified.
+    pub fn run(self, on_ready: impl FnOnce()) -> io::Result<()> {
+        let Self { app, listener, stopper, runtime, .. } = self;
+        runtime.block_on(async {
+            let keepers =
+                app.models.iter().map(|model| tokio::spawn(Arc::clone(model).keep())).collect();
+            let connections = GracefulShutdown::new();
+            let serve = async {
+                if app.config.idle_timeout.is_none() {
+                    load_all(&app).await?;
+                }
+                on_ready();
+                http::accept(listener, &app, &connections).await
+            };
+            // Dropping `serve` closes the port.
+            let served = match select(pin!(serve), pin!(stopper.wished(Wish::Drain))).await {
+                Either::Left((failure, _)) => failure,
+                Either::Right(_) => Ok(()),
+            };
+
+            let drained = tokio::spawn(connections.shutdown());
+            let patience = pin!(timeout(app.config.drain_timeout, stopper.wished(Wish::Stop)));
+            let waited = select(drained, patience).await;
+            let closed = close_all(&app, keepers).await;
+            if let Either::Right((_, drained)) = waited {
+                let _ = timeout(LAST_WORDS, drained).await;
+            }
+            served.and(closed)
+        })
+    }
+}
+
+async fn load_all(app: &App) -> io::Result<()> {
+    for model in &app.models {
+        let named = |message| io::Error::other(format!("{}: {message}", model.name));
+        model.enter(1).await.map_err(|error| named(error.message))?;
+    }
+    Ok(())
+}
+
+async fn close_all(app: &App, keepers: Vec<JoinHandle<lariat::Result<()>>>) -> io::Result<()> {
+    app.models.iter().for_each(|model| model.close());
+    try_join_all(keepers)
+        .await?
+        .into_iter()
+        .collect::<lariat::Result<()>>()
+        .map_err(io::Error::other)
+}

@@ -1,0 +1,40 @@
+//! OpenAI's JSON, to and from the library's types.
+
+mod fields;
+pub mod media;
+pub mod messages;
+pub mod options;
+pub mod reply;
+pub mod tools;
+
+use std::convert::Infallible;
+use std::time::SystemTime;
+
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+pub use fields::Fields;
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::Value;
+
+use crate::error::Result;
+
+/// The last event of a text stream that ended well.
+pub const DONE: &str = "[DONE]";
+
+pub fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+/// Server-sent events, any number for each step. A string is sent bare, and a failure as an
+/// error object, which OpenAI's clients raise.
+pub fn event_stream(steps: impl Stream<Item = Result<Vec<Value>>> + Send + 'static) -> Response {
+    let events =
+        steps.flat_map(|step| stream::iter(step.unwrap_or_else(|error| vec![error.to_json()])));
+    let encode = |event| {
+        let data = if let Value::String(bare) = event { bare } else { event.to_string() };
+        Ok::<_, Infallible>(Event::default().data(data))
+    };
+    // The header stops nginx from holding events back.
+    ([("x-accel-buffering", "no")], Sse::new(events.map(encode)).keep_alive(KeepAlive::new()))
+        .into_response()
+}

@@ -1,0 +1,211 @@
+//! Reads the options of chats and completions, under OpenAI's names and llama-server's.
+
+use lariat::{Feature, Format, Sampling, TextOptions};
+use serde_json::{Value, json};
+
+use super::Fields;
+use crate::error::{ApiError, FieldNames, Result};
+
+const MAX_CHOICES: usize = 128;
+
+/// What chats and completions have in common.
+pub struct TextRequest {
+    pub options: TextOptions,
+    pub names: FieldNames,
+    /// `n`: the replies to each prompt.
+    pub choices: usize,
+    pub stream: bool,
+    pub include_usage: bool,
+}
+
+impl TextRequest {
+    pub fn read(request: &mut Fields) -> Result<Self> {
+        let (mut options, mut names) = (TextOptions::new(), FieldNames::default());
+        options.sampling = sampling(request)?;
+        options.stop = request.strings("stop")?.unwrap_or_default();
+        if let Some((name, count)) =
+            request.take_any(&["max_completion_tokens", "max_tokens", "n_predict"])?
+        {
+            options.max_tokens = limit(name, count)?;
+            names.add("max_tokens", name);
+        }
+        if let Some((name, format)) = format(request)? {
+            options.format = Some(format);
+            names.add("format", name);
+            [Feature::JsonSchema, Feature::Regex, Feature::Gbnf]
+                .iter()
+                .for_each(|feature| names.add(feature, name));
+        }
+        // That mode is the only one that reuses no cache.
+        let uncached = request.take("cache_prompt")? == Some(false);
+        options.reproducible = request.flag("reproducible")? || uncached;
+        names.add(Feature::Reproducible, if uncached { "cache_prompt" } else { "reproducible" });
+        names.add(Feature::Logprobs, "logprobs");
+        request.only("ignore_eos", &[json!(false)], "ban the end token with logit_bias instead")?;
+
+        let choices = request.take("n")?.unwrap_or(1);
+        if !(1..=MAX_CHOICES).contains(&choices) {
+            return Err(
+                request.invalid("n", format!("{choices} is not between 1 and {MAX_CHOICES}"))
+            );
+        }
+        let mut include_usage = false;
+        if let Some(mut stream_options) = request.object("stream_options")? {
+            include_usage = stream_options.flag("include_usage")?;
+            stream_options.accept(&["include_obfuscation"]);
+            stream_options.finish()?;
+        }
+        Ok(Self { options, names, choices, stream: request.flag("stream")?, include_usage })
+    }
+
+    /// Refuses what is wrong whatever the model, before one is loaded for it.
+    pub fn validate(&self) -> Result {
+        self.options.validate().map_err(|error| ApiError::from_library(&error, &self.names))
+    }
+
+    /// Each choice has its own seed, or all would be the same.
+    pub fn options_of(&self, choice: usize) -> TextOptions {
+        let mut options = self.options.clone();
+        options.sampling.seed = options.sampling.seed.map(|seed| seed.wrapping_add(choice as u64));
+        options
+    }
+
+    /// The options of a chat that steer its template and its thinking.
+    pub fn read_reasoning(&mut self, request: &mut Fields) -> Result {
+        let Self { options, names, .. } = self;
+        names.add("template_args", "chat_template_kwargs");
+        options.template_args = request.take("chat_template_kwargs")?.unwrap_or_default();
+        if let Some(switch) = options.template_args.shift_remove("enable_thinking") {
+            let name = "chat_template_kwargs.enable_thinking";
+            options.reasoning = Some(
+                switch
+                    .as_bool()
+                    .ok_or_else(|| ApiError::invalid(name, "it must be true or false"))?,
+            );
+            names.add(Feature::Reasoning, name);
+        }
+        let budget_names =
+            ["reasoning_budget", "reasoning_budget_tokens", "thinking_budget_tokens"];
+        let budget = request.take_any(&budget_names)?;
+        if let Some((name, tokens)) = budget {
+            options.reasoning_budget = limit(name, tokens)?;
+            names.add(Feature::ReasoningBudget, name);
+        }
+
+        let Some(effort) = request.take::<String>("reasoning_effort")? else { return Ok(()) };
+        // Few templates read the effort, so it is a budget too.
+        let tokens = match effort.as_str() {
+            "minimal" => Some(128),
+            "low" => Some(1024),
+            "medium" => Some(4096),
+            "none" | "high" | "xhigh" | "max" => None,
+            _ => {
+                return Err(
+                    request.invalid("reasoning_effort", format!("{effort:?} is not a known level"))
+                );
+            }
+        };
+        let thinks = effort != "none";
+        if options.reasoning.replace(thinks) == Some(!thinks) {
+            return Err(request.invalid("reasoning_effort", "it contradicts enable_thinking"));
+        }
+        if budget.is_none() {
+            options.reasoning_budget = tokens;
+        }
+        if thinks {
+            options.template_args.entry("reasoning_effort").or_insert(effort.into());
+        }
+        [Feature::Reasoning, Feature::ReasoningBudget]
+            .iter()
+            .for_each(|feature| names.add(feature, "reasoning_effort"));
+        Ok(())
+    }
+}
+
+/// llama-server's clients write -1 for no limit.
+fn limit(name: &str, count: i64) -> Result<Option<usize>> {
+    let count = (count != -1).then(|| usize::try_from(count));
+    count.transpose().map_err(|_| ApiError::invalid(name, "it is negative"))
+}
+
+pub fn sampling(request: &mut Fields) -> Result<Sampling> {
+    let mut sampling = Sampling::new();
+    sampling.temperature = request.take("temperature")?;
+    sampling.top_p = request.take("top_p")?;
+    sampling.top_k = request.take("top_k")?;
+    sampling.min_p = request.take("min_p")?;
+    sampling.repeat_penalty = request.take("repeat_penalty")?;
+    sampling.penalty_window = request.take("repeat_last_n")?;
+    sampling.frequency_penalty = request.take("frequency_penalty")?;
+    sampling.presence_penalty = request.take("presence_penalty")?;
+    // -1 asks llama-server for a new seed. Any other negative one stands for its 64 bits.
+    sampling.seed =
+        request.take::<i128>("seed")?.filter(|&seed| seed != -1).map(|seed| seed as u64);
+    if let Some(biases) = request.value("logit_bias") {
+        let reason = "it must map token ids to numbers, or to false for a ban";
+        sampling.logit_bias =
+            logit_bias(&biases).ok_or_else(|| request.invalid("logit_bias", reason))?;
+    }
+    Ok(sampling)
+}
+
+/// OpenAI's `{"id": bias}`, or llama-server's `[[id, bias]]`.
+fn logit_bias(biases: &Value) -> Option<Vec<(u32, f32)>> {
+    let amount = |bias: &Value| {
+        if bias == false { Some(f32::NEG_INFINITY) } else { Some(bias.as_f64()? as f32) }
+    };
+    let pair = |pair: &Value| match pair.as_array()?.as_slice() {
+        [id, bias] => Some((id.as_u64()?.try_into().ok()?, amount(bias)?)),
+        _ => None,
+    };
+    match biases {
+        Value::Object(map) => {
+            map.iter().map(|(id, bias)| Some((id.parse().ok()?, amount(bias)?))).collect()
+        }
+        _ => biases.as_array()?.iter().map(pair).collect(),
+    }
+}
+
+/// The one format that is given, with the name of its field.
+fn format(request: &mut Fields) -> Result<Option<(&'static str, Format)>> {
+    let formats = [
+        (
+            "response_format",
+            request.object("response_format")?.map(response_format).transpose()?.flatten(),
+        ),
+        ("json_schema", request.value("json_schema").map(Format::JsonSchema)),
+        (
+            "grammar",
+            request.take("grammar")?.filter(|source: &String| !source.is_empty()).map(Format::Gbnf),
+        ),
+        ("regex", request.take("regex")?.map(Format::Regex)),
+    ];
+    let mut given = formats.into_iter().filter_map(|(name, format)| Some((name, format?)));
+    match (given.next(), given.next()) {
+        (Some((first, _)), Some((second, _))) => {
+            Err(request.invalid(second, format!("it cannot be combined with {first}")))
+        }
+        (format, _) => Ok(format),
+    }
+}
+
+fn response_format(mut fields: Fields) -> Result<Option<Format>> {
+    let format = match fields.require::<String>("type")?.as_str() {
+        "text" => None,
+        "json_object" => Some(fields.value("schema").map_or(Format::Json, Format::JsonSchema)),
+        "json_schema" => {
+            let mut named = fields.require_object("json_schema")?;
+            // Labels, and a switch for the enforcement that is always on.
+            named.accept(&["name", "description", "strict"]);
+            let schema = named.require("schema")?;
+            named.finish().map(|()| Some(Format::JsonSchema(schema)))?
+        }
+        other => {
+            return Err(fields.unsupported(
+                "type",
+                format!("{other:?} is not text, json_object or json_schema"),
+            ));
+        }
+    };
+    fields.finish().map(|()| format)
+}

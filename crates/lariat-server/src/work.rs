@@ -1,0 +1,132 @@
+//! The tasks of one request, as a stream that ends at the first failure.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use futures_util::stream::{self, BoxStream, SelectAll};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use lariat::{Engine, Error, Event, Stage, Task};
+
+use crate::error::{ApiError, FieldNames, Result};
+use crate::metrics;
+use crate::model::{Model, Places};
+
+pub enum Step<T> {
+    Event(Event),
+    Done(T),
+}
+
+/// Yields each step with the index of its task. Dropping it cancels what is left.
+pub struct Work<T> {
+    steps: SelectAll<BoxStream<'static, (usize, lariat::Result<Step<T>>)>>,
+    unfinished: usize,
+    failure: Option<&'static str>,
+    names: FieldNames,
+    // Last, so that the tasks are cancelled before their places go to others.
+    places: Places,
+}
+
+impl<T: Send + 'static> Work<T> {
+    /// Starts `count` tasks once the model is loaded.
+    pub async fn start(
+        model: &Arc<Model>,
+        names: FieldNames,
+        count: usize,
+        mut task: impl FnMut(&Engine, usize) -> Task<T>,
+    ) -> Result<Self> {
+        let (places, engine) = model.enter(count).await?;
+        let steps = (0..count)
+            .map(|index| steps_of(index, task(&engine, index).timeout(model.request_timeout)));
+        Ok(Self { steps: steps.collect(), unfinished: count, failure: None, names, places })
+    }
+
+    /// The results, in the order of the tasks.
+    pub async fn results(mut self) -> Result<Vec<T>> {
+        let mut results = Vec::new();
+        while let Some((index, step)) = self.try_next().await? {
+            if let Step::Done(result) = step {
+                results.push((index, result));
+            }
+        }
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Runs one task to its end.
+    pub async fn run(
+        model: &Arc<Model>,
+        names: FieldNames,
+        task: impl FnMut(&Engine, usize) -> Task<T>,
+    ) -> Result<T> {
+        let mut results = Self::start(model, names, 1, task).await?.results().await?;
+        Ok(results.pop().ok_or(Error::Closed)?)
+    }
+}
+
+fn steps_of<T: Send + 'static>(
+    index: usize,
+    task: Task<T>,
+) -> BoxStream<'static, (usize, lariat::Result<Step<T>>)> {
+    let next = move |task: Option<Task<T>>| async move {
+        let mut task = task?;
+        loop {
+            match Task::next(&mut task).await {
+                // A reload after a crash is no sign that the request itself will be accepted.
+                Some(Event::Progress(progress)) if progress.stage == Stage::Load => {}
+                Some(event) => return Some(((index, Ok(Step::Event(event))), Some(task))),
+                None => return Some(((index, task.await.map(Step::Done)), None)),
+            }
+        }
+    };
+    stream::unfold(Some(task), next).boxed()
+}
+
+impl<T> Stream for Work<T> {
+    type Item = Result<(usize, Step<T>)>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        Poll::Ready(ready!(self.steps.poll_next_unpin(context)).map(|(index, step)| {
+            let step = step.map_err(|error| self.fail(&error))?;
+            self.unfinished -= usize::from(matches!(step, Step::Done(_)));
+            Ok((index, step))
+        }))
+    }
+}
+
+impl<T> Work<T> {
+    fn fail(&mut self, error: &Error) -> ApiError {
+        self.steps.clear();
+        let failure = ApiError::from_library(error, &self.names);
+        self.failure = Some(failure.code);
+        let model = &self.places.model.name;
+        if failure.is_the_servers_fault() {
+            tracing::warn!("a request to {model} failed: {}", failure.message);
+        }
+        // The log can hold other clients' text, so it goes to the operator only.
+        if let Error::WorkerLost { log_tail, .. } = error
+            && !log_tail.is_empty()
+        {
+            tracing::warn!("the last output of the worker of {model}:\n{log_tail}");
+        }
+        failure
+    }
+}
+
+impl<T> Drop for Work<T> {
+    fn drop(&mut self) {
+        let outcome =
+            self.failure.unwrap_or(if self.unfinished == 0 { "ok" } else { "disconnected" });
+        let model = &self.places.model;
+        model.metrics.add(metrics::REQUESTS, &[("model", &model.name), ("outcome", outcome)], 1.0);
+    }
+}
+
+/// Waits for the first item, so that a failure before it can still be an HTTP status.
+pub async fn begun<S, T>(mut items: S) -> Result<impl Stream<Item = Result<T>>>
+where
+    S: Stream<Item = Result<T>> + Unpin,
+{
+    let first = items.try_next().await?;
+    Ok(stream::iter(first.map(Ok)).chain(items))
+}
