@@ -1,0 +1,124 @@
+//! Speech and transcription, on generated weights.
+
+use std::io::{self, Read};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use lariat::ModelConfig;
+use lariat_fixtures::{ASR, SPOKEN_WAV, SpeechModel, TTS};
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::rig::{Answer, Rig, events, joined};
+
+const SPEECH: &str = "/v1/audio/speech";
+const TRANSCRIPTIONS: &str = "/v1/audio/transcriptions";
+
+fn model(files: SpeechModel) -> ModelConfig {
+    ModelConfig::new(files.weights).projector(files.projector).threads(1)
+}
+
+fn upload(rig: &Rig, path: &str, fields: &[(&str, &[u8])]) -> Answer {
+    let mut body = Vec::new();
+    for (name, value) in fields {
+        body.extend(
+            format!("--cut\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n").bytes(),
+        );
+        body.extend(value.iter().chain(b"\r\n"));
+    }
+    body.extend(b"--cut--\r\n");
+    rig.send("POST", path, &[("content-type", "multipart/form-data; boundary=cut")], &body)
+}
+
+#[test]
+fn wav_pcm_and_events_carry_the_same_samples() {
+    let rig = Rig::of_model(model(TTS));
+    let speak = |format, stream| {
+        let request = json!({ "input": "Hi.", "voice": "alloy", "seed": 1, "speed": 1.0, "response_format": format, "stream_format": stream });
+        rig.post(SPEECH, &request)
+    };
+    let (wav, pcm) = (speak("wav", "audio"), speak("pcm", "audio"));
+    assert_eq!(
+        (&wav.body[..4], &wav.headers["content-type"]),
+        (&b"RIFF"[..], &"audio/wav".parse().unwrap())
+    );
+    assert_eq!(pcm.headers["x-sample-rate"], "24000");
+    assert!(pcm.body.len() > 24_000 && wav.body[44..] == pcm.body);
+
+    let sent: Vec<_> = events(speak("pcm", "sse").body.as_slice()).collect();
+    let decoded = sent
+        .iter()
+        .filter_map(|event| event["audio"].as_str())
+        .map(|audio| BASE64_STANDARD.decode(audio).unwrap());
+    assert!(decoded.flatten().eq(pcm.body));
+    assert_eq!(sent.last().unwrap()["type"], "speech.audio.done");
+}
+
+#[test]
+fn a_voice_is_a_configured_recording_or_a_data_url() {
+    let rig = Rig::with([], |config| {
+        config.models.push(("tts".into(), model(TTS)));
+        config.voices.push(("ann".into(), std::path::Path::new(SPOKEN_WAV).into()));
+    });
+    let speak =
+        |voice: &str| rig.post(SPEECH, &json!({ "input": "Hi.", "seed": 1, "voice": voice }));
+    let url = format!(
+        "data:audio/wav;base64,{}",
+        BASE64_STANDARD.encode(std::fs::read(SPOKEN_WAV).unwrap())
+    );
+    let (named, inline, own) = (speak("ann"), speak(&url), speak("default"));
+    assert_eq!((named.status, own.status), (200, 200));
+    assert!(named.body == inline.body && named.body != own.body);
+    speak("alloy").refuses("voice");
+    speak("data:audio/wav;base64,AAAA").refuses("voice");
+
+    for (field, value) in [
+        ("response_format", json!("mp3")),
+        ("speed", json!(1.5)),
+        ("instructions", json!("Whisper.")),
+        ("language", json!("klingon")),
+        ("input", json!(" ")),
+    ] {
+        let mut request = json!({ "input": "Hi." });
+        request[field] = value;
+        rig.post(SPEECH, &request).refuses(field);
+    }
+}
+
+#[test]
+fn sound_that_is_broken_off_does_not_pass_for_whole() {
+    let rig = Rig::of_model(model(TTS));
+    let mut body = rig.body(SPEECH, &json!({ "input": "Here is one more sentence. ".repeat(500) }));
+    body.read_exact(&mut [0; 100]).unwrap();
+    rig.signal_worker(Signal::KILL);
+    assert!(io::copy(&mut body, &mut io::sink()).is_err());
+}
+
+#[test]
+fn an_upload_is_transcribed_in_each_format() {
+    let (rig, wav) = (Rig::of_model(model(ASR)), std::fs::read(SPOKEN_WAV).unwrap());
+    let with = |name, value: &str| {
+        upload(&rig, TRANSCRIPTIONS, &[("file", &wav), (name, value.as_bytes())])
+    };
+    assert_eq!(with("temperature", "0.0").ok()["text"], "hello world");
+    assert_eq!(with("response_format", "text").text(), "hello world\n");
+    assert!(with("response_format", "srt").text().starts_with("1\n00:00:0"));
+    assert!(with("response_format", "vtt").text().starts_with("WEBVTT"));
+    let verbose = with("response_format", "verbose_json").ok();
+    assert_eq!(
+        (&verbose["language"], &verbose["segments"][0]["text"]),
+        (&json!("english"), &json!("hello world"))
+    );
+    let sent: Vec<_> = events(with("stream", "true").body.as_slice()).collect();
+    assert_eq!(joined(&sent, "/delta"), sent.last().unwrap()["text"]);
+
+    with("response_format", "diarized_json").refuses("response_format");
+    with("temperature", "0.5").refuses("temperature");
+    with("timestamp_granularities[]", "word").refuses("timestamp_granularities");
+    with("include[]", "logprobs").refuses("include");
+    with("file", "again").refuses("file");
+    upload(&rig, TRANSCRIPTIONS, &[("file", b"not sound"), ("stream", b"true")]).refuses("file");
+    upload(&rig, TRANSCRIPTIONS, &[("model", b"any")]).refuses("file");
+    rig.post(TRANSCRIPTIONS, &json!({ "file": SPOKEN_WAV })).refuses("body");
+    let translation = upload(&rig, "/v1/audio/translations", &[("file", &wav)]);
+    assert!(translation.fails(400, "unsupported_parameter").contains("translation"));
+}

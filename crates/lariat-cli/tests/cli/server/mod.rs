@@ -1,0 +1,15 @@
+//! The server on a loopback port, with real worker processes and small generated models. Its
+//! tests are here because the workers need the `lariat` binary.
+
+mod access;
+mod audio;
+mod chat;
+mod command;
+mod completions;
+mod encoders;
+mod faults;
+mod lifecycle;
+mod limits;
+mod recipes;
+mod refusals;
+mod rig;
