@@ -7,6 +7,7 @@ mod list;
 mod pull;
 mod rm;
 mod run;
+mod serve;
 mod speak;
 mod tokenize;
 mod transcribe;
@@ -27,6 +28,8 @@ pub enum Command {
     Speak(speak::Speak),
     /// Write down the words in a recording
     Transcribe(transcribe::Transcribe),
+    /// Serve models through OpenAI's HTTP API, with a chat page
+    Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
     /// Download a model, or update it
@@ -51,6 +54,7 @@ impl Command {
             Self::Chat(command) => command.run(json),
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
+            Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),

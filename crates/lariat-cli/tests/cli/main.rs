@@ -4,5 +4,6 @@
 mod cache;
 mod packs;
 mod processes;
+mod server;
 mod support;
 mod text;
