@@ -5,5 +5,6 @@ mod cache;
 mod packs;
 mod processes;
 mod server;
+mod speech;
 mod support;
 mod text;

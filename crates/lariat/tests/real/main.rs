@@ -10,6 +10,7 @@ mod sampling;
 mod saving;
 mod sessions;
 mod shortcuts;
+mod speech;
 mod streaming;
 mod support;
 mod tools;
