@@ -3,6 +3,7 @@
 mod backend;
 mod chat;
 mod cpu;
+mod encoder;
 mod ffi;
 mod gguf;
 mod literal;
@@ -11,8 +12,10 @@ mod reply;
 mod speech;
 mod text;
 mod tokenizer;
+mod word_pieces;
 
 pub use cpu::unused_cpu_features;
+pub use encoder::decision_prompts;
 pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};

@@ -1,10 +1,13 @@
 //! One file for each command.
 
 mod chat;
+mod decide;
 mod doctor;
+mod embed;
 mod inspect;
 mod list;
 mod pull;
+mod rerank;
 mod rm;
 mod run;
 mod serve;
@@ -32,6 +35,12 @@ pub enum Command {
     Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
+    /// Turn texts into vectors
+    Embed(embed::Embed),
+    /// Order documents by relevance to a query
+    Rerank(rerank::Rerank),
+    /// Answer typed questions about a text or JSON state
+    Decide(decide::Decide),
     /// Download a model, or update it
     Pull(pull::Pull),
     /// List the cached models
@@ -56,6 +65,9 @@ impl Command {
             Self::Transcribe(command) => command.run(json),
             Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
+            Self::Embed(command) => command.run(),
+            Self::Rerank(command) => command.run(),
+            Self::Decide(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),
             Self::Rm(command) => command.run(json),

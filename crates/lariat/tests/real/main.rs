@@ -2,10 +2,13 @@
 
 mod adapters;
 mod batching;
+mod decisions;
+mod embeddings;
 mod files;
 mod formats;
 mod prompts;
 mod reasoning;
+mod reranking;
 mod sampling;
 mod saving;
 mod sessions;
