@@ -36,12 +36,16 @@ class Server:
     url: str
 
     def get(self, path: str) -> str:
-        request = urllib.request.Request(self.url + path, headers={"Authorization": f"Bearer {KEY}"})
+        request = urllib.request.Request(
+            self.url + path, headers={"Authorization": f"Bearer {KEY}"}
+        )
         with urllib.request.urlopen(request, timeout=60) as response:
             return str(response.read().decode())
 
     def health(self, model: str) -> Any:
-        return next(entry for entry in json.loads(self.get("/health"))["models"] if entry["id"] == model)
+        return next(
+            entry for entry in json.loads(self.get("/health"))["models"] if entry["id"] == model
+        )
 
 
 @contextmanager

@@ -48,7 +48,10 @@ def test_chat(client: OpenAI) -> None:
         model="smol",
         messages=[
             {"role": "developer", "content": "Be brief."},
-            {"role": "user", "content": [{"type": "text", "text": "What is the capital of France?"}]},
+            {
+                "role": "user",
+                "content": [{"type": "text", "text": "What is the capital of France?"}],
+            },
         ],
         temperature=0,
         max_completion_tokens=16,
@@ -67,20 +70,28 @@ def test_chat(client: OpenAI) -> None:
 
 
 def test_streaming(client: OpenAI) -> None:
-    with client.chat.completions.stream(model="hello", messages=HI, n=2, stream_options={"include_usage": True}) as stream:
+    with client.chat.completions.stream(
+        model="hello", messages=HI, n=2, stream_options={"include_usage": True}
+    ) as stream:
         chunks = [event.chunk for event in stream if event.type == "chunk"]
         reply = stream.get_final_completion()
     for chunk in chunks:
         type(chunk).model_validate(chunk.to_dict())
-    assert [(choice.message.content, choice.finish_reason) for choice in reply.choices] == [("Hello there!", "stop")] * 2
+    assert [(choice.message.content, choice.finish_reason) for choice in reply.choices] == [
+        ("Hello there!", "stop")
+    ] * 2
     assert reply.usage == chunks[-1].usage
     assert reply.usage and reply.usage.total_tokens > reply.usage.prompt_tokens > 0
 
 
 def test_reasoning(client: OpenAI) -> None:
-    message = client.chat.completions.create(model="thinker", messages=HI).choices[0].message.to_dict()
+    message = (
+        client.chat.completions.create(model="thinker", messages=HI).choices[0].message.to_dict()
+    )
     assert (message["reasoning_content"], message["content"]) == ("Two and two.", "Four.")
-    stream = client.chat.completions.create(model="thinker", messages=HI, stream=True, reasoning_effort="low")
+    stream = client.chat.completions.create(
+        model="thinker", messages=HI, stream=True, reasoning_effort="low"
+    )
     deltas = [chunk.choices[0].delta.to_dict() for chunk in stream]
     for field in ["reasoning_content", "content"]:
         assert "".join(str(delta.get(field, "")) for delta in deltas) == message[field]
@@ -97,11 +108,17 @@ class Trip(BaseModel):
 
 
 def test_parse(client: OpenAI) -> None:
-    ask: list[ChatCompletionMessageParam] = [{"role": "user", "content": "Plan a trip to Paris, in JSON."}]
-    reply = client.chat.completions.parse(model="smol", messages=ask, response_format=Trip, temperature=0)
+    ask: list[ChatCompletionMessageParam] = [
+        {"role": "user", "content": "Plan a trip to Paris, in JSON."}
+    ]
+    reply = client.chat.completions.parse(
+        model="smol", messages=ask, response_format=Trip, temperature=0
+    )
     assert isinstance(reply.choices[0].message.parsed, Trip)
     with pytest.raises(openai.LengthFinishReasonError):
-        client.chat.completions.parse(model="smol", messages=ask, response_format=Trip, max_tokens=2)
+        client.chat.completions.parse(
+            model="smol", messages=ask, response_format=Trip, max_tokens=2
+        )
 
 
 class Weather(BaseModel):
@@ -110,10 +127,16 @@ class Weather(BaseModel):
 
 def test_streamed_parallel_tool_calls(client: OpenAI) -> None:
     tools = [openai.pydantic_function_tool(Weather, name="get_weather")]
-    with client.chat.completions.stream(model="caller", messages=HI, tools=tools, parallel_tool_calls=True) as stream:
+    # The generated model keeps to its script only without forced tokens, which logprobs turn off.
+    with client.chat.completions.stream(
+        model="caller", messages=HI, tools=tools, logprobs=True
+    ) as stream:
         done = [event for event in stream if event.type == "tool_calls.function.arguments.done"]
         [choice] = stream.get_final_completion().choices
-    assert [(event.index, event.parsed_arguments) for event in done] == [(0, Weather(city="Paris")), (1, Weather(city="Rome"))]
+    assert [(event.index, event.parsed_arguments) for event in done] == [
+        (0, Weather(city="Paris")),
+        (1, Weather(city="Rome")),
+    ]
     calls = choice.message.tool_calls or []
     assert choice.finish_reason == "tool_calls"
     assert [call.function.name for call in calls] == ["get_weather"] * 2
@@ -122,10 +145,16 @@ def test_streamed_parallel_tool_calls(client: OpenAI) -> None:
     # Apps send the reply back just as the client gave it to them.
     results = [{"role": "tool", "tool_call_id": call.id, "content": "Sunny"} for call in calls]
     history: list[Any] = [*HI, choice.message, *results]
-    again = client.chat.completions.create(model="caller", messages=history, tools=tools, parallel_tool_calls=True)
+    again = client.chat.completions.create(
+        model="caller", messages=history, tools=tools, logprobs=True
+    )
     message = type(again).model_validate(again.to_dict()).choices[0].message
     assert message.content is None
-    arguments = [json.loads(call.function.arguments) for call in message.tool_calls or [] if call.type == "function"]
+    arguments = [
+        json.loads(call.function.arguments)
+        for call in message.tool_calls or []
+        if call.type == "function"
+    ]
     assert arguments == [{"city": "Paris"}, {"city": "Rome"}]
 
 
@@ -138,20 +167,31 @@ def test_completions(client: OpenAI) -> None:
 def test_embeddings(client: OpenAI) -> None:
     texts = ["A cat sleeps.", "A kitten naps.", "Interest rates rose."]
     # The client asks for base64 unless it is told otherwise.
-    cat, kitten, rates = (item.embedding for item in client.embeddings.create(model="embedder", input=texts).data)
+    cat, kitten, rates = (
+        item.embedding for item in client.embeddings.create(model="embedder", input=texts).data
+    )
     assert math.dist(cat, kitten) < math.dist(cat, rates)
     floats = client.embeddings.create(model="embedder", input=texts, encoding_format="float")
-    assert type(floats).model_validate(floats.to_dict()).data[0].embedding == pytest.approx(cat, abs=1e-6)
+    assert type(floats).model_validate(floats.to_dict()).data[0].embedding == pytest.approx(
+        cat, abs=1e-6
+    )
     [short] = client.embeddings.create(model="embedder", input=texts[0], dimensions=64).data
     assert (len(short.embedding), math.hypot(*short.embedding)) == (64, pytest.approx(1, abs=1e-4))
 
 
 def test_speech(client: OpenAI) -> None:
-    request: dict[str, Any] = {"model": "tts", "input": "Hello.", "voice": "alloy", "extra_body": {"seed": 1}}
+    request: dict[str, Any] = {
+        "model": "tts",
+        "input": "Hello.",
+        "voice": "alloy",
+        "extra_body": {"seed": 1},
+    }
     with wave.open(io.BytesIO(client.audio.speech.create(**request).content)) as wav:
         assert (wav.getframerate(), wav.getnchannels(), wav.getsampwidth()) == (24_000, 1, 2)
         samples = wav.readframes(24_000 * 60)
-    with client.audio.speech.with_streaming_response.create(**request, response_format="pcm") as pcm:
+    with client.audio.speech.with_streaming_response.create(
+        **request, response_format="pcm"
+    ) as pcm:
         assert b"".join(pcm.iter_bytes()) == samples != b""
 
 
@@ -159,7 +199,12 @@ def test_transcription(client: OpenAI) -> None:
     create = client.audio.transcriptions.create
     assert create(model="asr", file=SPOKEN_WAV, temperature=0).text == "hello world"
     assert "-->" in create(model="asr", file=SPOKEN_WAV, response_format="srt")
-    verbose = create(model="asr", file=SPOKEN_WAV, response_format="verbose_json", timestamp_granularities=["segment"])
+    verbose = create(
+        model="asr",
+        file=SPOKEN_WAV,
+        response_format="verbose_json",
+        timestamp_granularities=["segment"],
+    )
     assert verbose.segments and 0 < verbose.segments[0].end <= verbose.duration
     events = [event.type for event in create(model="asr", file=SPOKEN_WAV, stream=True)]
     assert events == ["transcript.text.delta", "transcript.text.done"]
@@ -167,7 +212,9 @@ def test_transcription(client: OpenAI) -> None:
 
 def test_errors_of_the_caller(client: OpenAI) -> None:
     with pytest.raises(openai.BadRequestError) as refused:
-        client.audio.speech.create(model="tts", input="Hello.", voice="alloy", response_format="mp3")
+        client.audio.speech.create(
+            model="tts", input="Hello.", voice="alloy", response_format="mp3"
+        )
     assert (refused.value.param, refused.value.code) == ("response_format", "unsupported_parameter")
     with pytest.raises(openai.NotFoundError, match="model_not_found"):
         client.chat.completions.create(model="gpt-4o", messages=HI)

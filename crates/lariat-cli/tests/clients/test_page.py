@@ -23,7 +23,9 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def server() -> Iterator[Server]:
-    with serve(*generated("markup", "endless", "thinker"), *speech("tts"), *speech("asr"), LONG_CONTEXT) as running:
+    with serve(
+        *generated("markup", "endless", "thinker"), *speech("tts"), *speech("asr"), LONG_CONTEXT
+    ) as running:
         yield running
 
 

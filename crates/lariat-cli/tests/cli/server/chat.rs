@@ -4,7 +4,7 @@ use lariat::ModelConfig;
 use lariat_fixtures::SMOLLM2;
 use serde_json::{Value, json};
 
-use super::recipes::hello;
+use super::recipes::{caller, hello, thinker};
 use super::rig::{CHAT, Rig, chat, joined};
 
 fn content(reply: &Value, choice: usize) -> &str {
@@ -72,6 +72,47 @@ fn each_way_to_constrain_a_reply_is_enforced() {
         assert_eq!(
             content(&rig.post(CHAT, &chat(more.clone())).ok(), 0).trim(),
             expected,
+            "{more}"
+        );
+    }
+}
+
+#[test]
+fn a_call_is_named_once_and_one_that_is_cut_is_not_offered() {
+    let rig = Rig::of(caller());
+    let parameters = json!({ "type": "object", "properties": { "city": { "type": "string" } } });
+    let tool = json!({ "type": "function", "function": { "name": "get_weather", "parameters": parameters } });
+    let mut request = chat(json!({ "tools": [tool], "logprobs": true }));
+    let chunks: Vec<_> = rig.stream(CHAT, &request).collect();
+    assert_eq!(
+        joined(&chunks, "/choices/0/delta/tool_calls/0/function/name"),
+        "get_weather".repeat(2)
+    );
+    assert_eq!(joined(&chunks, "/choices/0/finish_reason"), "tool_calls");
+
+    request["max_tokens"] = 2.into();
+    let cut = rig.post(CHAT, &request).ok()["choices"][0].take();
+    assert_eq!(
+        (&cut["finish_reason"], &cut["message"]["tool_calls"]),
+        (&json!("length"), &json!(null))
+    );
+}
+
+#[test]
+fn thinking_can_be_limited_or_turned_off() {
+    let rig = Rig::of(thinker());
+    for (mut more, thought) in [
+        (json!({ "reasoning_effort": "medium" }), json!("Two and two.")),
+        (json!({ "reasoning_budget": 1 }), json!("Two and")),
+        (json!({ "thinking_budget_tokens": 1, "reasoning_effort": "high" }), json!("Two and")),
+        (json!({ "reasoning_effort": "none" }), json!(null)),
+        (json!({ "chat_template_kwargs": { "enable_thinking": false } }), json!(null)),
+    ] {
+        more["regex"] = "4".into();
+        let reply = rig.post(CHAT, &chat(more.clone())).ok();
+        assert_eq!(
+            (&reply["choices"][0]["message"]["reasoning_content"], content(&reply, 0)),
+            (&thought, "4"),
             "{more}"
         );
     }

@@ -6,10 +6,19 @@ pub fn hello() -> Parrot {
     Parrot::saying(["Hello", " there", "!"])
 }
 
+/// Calls `get_weather` twice. Ask for logprobs, which turn off the forced tokens that would lead
+/// it astray.
 pub fn caller() -> Parrot {
-    hello()
+    Parrot::agent([
+        "<tool_call>",
+        "\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Par",
+        "is\"}",
+        "}\n</tool_call>\n<tool_call>",
+        "\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Rome\"}}",
+        "\n</tool_call>",
+    ])
 }
 
 pub fn thinker() -> Parrot {
-    hello()
+    Parrot::agent(["<think>", "Two and", " two.", "</think>", "Four."])
 }
