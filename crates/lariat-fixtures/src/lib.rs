@@ -16,3 +16,5 @@ pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
+/// The real vision model of the tests.
+pub const SMOLVLM: &str = "hf://HuggingFaceTB/SmolVLM-256M-Instruct";

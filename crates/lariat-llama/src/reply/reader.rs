@@ -24,6 +24,8 @@ type Emit<'a> = &'a dyn Fn(Event);
 
 pub struct Reader {
     pub reply: Reply,
+    /// Whether a space at the start only parts the reply from its prompt, as after "Assistant:".
+    pub drops_first_space: bool,
     syntax: Syntax,
     tools: Vec<String>,
     must_call: bool,
@@ -48,6 +50,7 @@ impl Reader {
     ) -> Self {
         Self {
             reply: Reply::default(),
+            drops_first_space: false,
             syntax,
             tools: options.callable_tools().iter().map(|tool| tool.name.clone()).collect(),
             must_call: must_call(options),
@@ -184,7 +187,11 @@ impl Reader {
         }
     }
 
-    fn show_text(&mut self, text: String, emit: Emit) {
+    fn show_text(&mut self, mut text: String, emit: Emit) {
+        if !text.is_empty() && std::mem::take(&mut self.drops_first_space) && text.starts_with(' ')
+        {
+            text.remove(0);
+        }
         if !text.is_empty() {
             self.reply.text += &text;
             emit(Event::Text(text));

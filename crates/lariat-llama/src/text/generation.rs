@@ -6,6 +6,7 @@ use std::time::Instant;
 use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
 
 use super::draft::Drafter;
+use super::media::Placed;
 use super::regime::Regime;
 use crate::ffi::{Candidates, Token, TokenKind, Vocab};
 use crate::reply::{Channel, Chooser, Reader, logprob_of};
@@ -18,6 +19,7 @@ pub const LONGEST_RUN: usize = 32;
 #[derive(Default)]
 pub struct Prompt {
     pub tokens: Vec<Token>,
+    pub media: Vec<Placed>,
     /// Messages dropped to make it fit.
     pub trimmed: usize,
 }
@@ -35,6 +37,8 @@ pub struct Voice {
 pub struct Generation {
     /// The prompt, then the reply so far.
     pub tokens: Vec<Token>,
+    /// The chunks that the prompt's negative tokens stand for, in order.
+    media: Vec<Placed>,
     pub cancel: CancelToken,
     pub regime: Regime,
     pub drafter: Option<Drafter>,
@@ -64,6 +68,7 @@ impl Generation {
         Self {
             pass_ends: vec![prompt.tokens.len()],
             tokens: prompt.tokens,
+            media: prompt.media,
             cancel,
             regime: Regime::default(),
             drafter: (options.speculation != Some(false) && !options.reproducible)
@@ -79,6 +84,11 @@ impl Generation {
 
     pub fn prompt_len(&self) -> usize {
         self.pass_ends[0]
+    }
+
+    /// The first chunk of media at or after `start`.
+    pub fn next_media(&self, start: usize) -> Option<&Placed> {
+        self.media.get(self.media.partition_point(|placed| placed.cells.start < start))
     }
 
     /// How many more tokens the reply may have.

@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use lariat_core::{
-    CancelToken, Capabilities, Error, Feature, Format, Message, Result, Sampling, TextOptions,
-    fit_turns,
+    CancelToken, Capabilities, Error, Feature, Format, Message, Part, Result, Sampling,
+    TextOptions, fit_turns,
 };
 
 use super::generation::{Generation, Prompt, Voice};
+use super::media::Senses;
 use crate::Header;
 use crate::chat::{ChatFormat, Thoughts, Turn, TurnMarks, answer_format, must_call};
 use crate::ffi::{Grammar, Model, Rendered, Sampler, Template, Token};
-use crate::literal::keep_controls;
+use crate::literal::{MEDIA_MARK, keep_controls};
 use crate::reply::{Chooser, Guides, Reader, Rule, Syntax, Thinking};
 use crate::tokenizer::Tokenizer;
 
@@ -24,6 +25,7 @@ pub struct Prompter {
     format: Result<Rc<ChatFormat>, String>,
     /// The latest template override. Compiling one renders it dozens of times.
     other_format: RefCell<Option<(String, Rc<ChatFormat>)>>,
+    senses: Option<Rc<Senses>>,
     guides: OnceCell<Result<Guides>>,
     recommended: Sampling,
     context: usize,
@@ -34,6 +36,7 @@ impl Prompter {
         model: &Rc<Model>,
         header: &Header,
         tokenizer: &Rc<Tokenizer>,
+        senses: Option<Rc<Senses>>,
         context: usize,
     ) -> Self {
         // llama.cpp would fall back to ChatML, which a base model has never seen.
@@ -52,6 +55,7 @@ impl Prompter {
             tokenizer: Rc::clone(tokenizer),
             format: format.map(Rc::new),
             other_format: RefCell::default(),
+            senses,
             guides: OnceCell::new(),
             recommended: header.recommended_sampling(),
             context,
@@ -75,6 +79,7 @@ impl Prompter {
         ] {
             capabilities.set(feature, None);
         }
+        Senses::describe(self.senses.as_deref(), capabilities);
         capabilities.set(
             Speculation,
             self.model.is_recurrent().then_some("a recurrent model cannot take a wrong guess back"),
@@ -181,8 +186,43 @@ impl Prompter {
         let refused =
             |cause| Error::invalid("messages", format!("the chat template refused them: {cause}"));
         let turn = format.render(messages, options, &self.tokenizer.controls).map_err(refused)?;
-        let tokens = self.tokenizer.encode_prompt(&turn.rendered.prompt, context, cancel)?;
-        Ok((turn, Prompt { tokens, trimmed: 0 }))
+        self.tokenize(&turn.rendered.prompt, messages, context, cancel).map(|prompt| (turn, prompt))
+    }
+
+    /// Tokenizes a rendered conversation, and puts its images and sounds at their marks.
+    fn tokenize(
+        &self,
+        rendered: &str,
+        messages: &[Message],
+        context: usize,
+        cancel: &CancelToken,
+    ) -> Result<Prompt> {
+        let media: Vec<_> = messages
+            .iter()
+            .flat_map(|message| &message.content)
+            .filter(|part| !matches!(part, Part::Text(_)))
+            .collect();
+        if rendered.matches(MEDIA_MARK).count() != media.len() || rendered.ends_with(MEDIA_MARK) {
+            return Err(Error::invalid(
+                "messages",
+                "the chat template has no place for one of their images or sounds",
+            ));
+        }
+        let mut stretches = rendered.split(MEDIA_MARK);
+        let tokens =
+            self.tokenizer.encode_prompt(stretches.next().unwrap_or_default(), context, cancel)?;
+        let mut prompt = Prompt { tokens, ..Prompt::default() };
+        for (part, text) in media.into_iter().zip(stretches) {
+            let senses = self.senses.as_ref().ok_or_else(crate::backend::wrong_job)?;
+            senses.place(part, &mut prompt.tokens, &mut prompt.media, cancel)?;
+            self.tokenizer.refuse_far_too_long(text, context, cancel)?;
+            prompt.tokens.extend(self.tokenizer.encode_escaped(text, cancel)?);
+        }
+        if prompt.tokens.len() >= context {
+            Err(Error::context_exceeded(prompt.tokens.len(), context))
+        } else {
+            Ok(prompt)
+        }
     }
 
     fn chat_voice(
@@ -241,13 +281,10 @@ impl Prompter {
         let thinking = Thinking { thoughts, marks, budget, may_call, is_led };
         let (stops, preserved) =
             if rule.covers_answer() { Default::default() } else { (stops, preserved) };
-        self.voice(
-            options,
-            rule,
-            thinking,
-            Reader::new(syntax, options, stops, thought_ends),
-            &preserved,
-        )
+        let mut reader = Reader::new(syntax, options, stops, thought_ends);
+        reader.drops_first_space = answer_format(options).is_none()
+            && !turn.rendered.prompt.ends_with(char::is_whitespace);
+        self.voice(options, rule, thinking, reader, &preserved)
     }
 
     /// A grammar that covers the whole turn starts with the part that the prompt already has.

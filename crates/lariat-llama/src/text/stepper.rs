@@ -11,7 +11,7 @@ use super::pace::Pace;
 use super::regime::Regime;
 use super::slots::Slots;
 use super::threads::ThreadTuner;
-use crate::ffi::{Batch, Candidates, Context, Decoded, MAX_OUTPUTS, Token};
+use crate::ffi::{Batch, Candidates, Context, Decoded, MAX_OUTPUTS, Token, Watch};
 
 /// Past this, a longer guess saves little more, and a wrong one wastes more.
 const LONGEST_GUESS: usize = 15;
@@ -24,6 +24,8 @@ pub struct TextStepper {
     /// Absent if the thread count was chosen by the user, or the model is on a GPU.
     tuner: Option<ThreadTuner>,
     candidates: Candidates,
+    /// A chunk of media takes seconds and a pass of its own, so text gets as long after each.
+    media_due: Instant,
     /// Only the CPU has an abort hook.
     abortable: bool,
 }
@@ -46,6 +48,7 @@ impl TextStepper {
             regime: Regime::default(),
             pace: Pace::default(),
             candidates: Candidates::default(),
+            media_due: Instant::now(),
             abortable: on_cpu,
         }
     }
@@ -67,11 +70,45 @@ impl TextStepper {
         self.unseat_overflow(runnable);
         self.seat_waiting(runnable, host);
         let mut shares = self.plan(runnable);
+        if (shares.is_empty() || Instant::now() >= self.media_due)
+            && self.feed_media(runnable, host)
+        {
+            return;
+        }
         shares.retain(|share| host.enter(share.id));
         if !shares.is_empty() {
             self.add_guesses(&mut shares);
             self.run(&shares, host);
         }
+    }
+
+    /// Adds a chunk of media for the first request that has come to one, if any has.
+    fn feed_media(&mut self, runnable: &[RequestId], host: &dyn Host) -> bool {
+        let Some((id, slot, generation, media)) = runnable.iter().find_map(|&id| {
+            let (slot, generation) = (self.slots.slot_of(id)?, self.generations.get(&id)?);
+            let media = generation
+                .next_media(self.slots.cached(slot))
+                .filter(|media| media.cells.start == self.slots.cached(slot))?;
+            host.enter(id).then_some((id, slot, generation, media))
+        }) else {
+            return false;
+        };
+        host.emit(id, prefill_progress(media.cells.start, generation));
+        self.slots.make_room(media.cells.len());
+        let (began, position) = (Instant::now(), self.slots.position(slot));
+        let watch =
+            Watch { cancel: &generation.cancel, alive: &|| host.checkpoint(), on_node: &|_| true };
+        let fed = media.feed(&mut self.slots.context, slot, position, &watch);
+        self.media_due = Instant::now() + began.elapsed();
+        match fed {
+            Ok(()) => self.slots.extend(slot, &generation.tokens[media.cells.clone()]),
+            Err(error) => {
+                self.slots.repair(slot);
+                self.remove(id);
+                host.finish(id, Err(error));
+            }
+        }
+        true
     }
 
     /// Every request that is replying gets its tokens, and prompts share what time is left.
@@ -80,8 +117,8 @@ impl TextStepper {
         let share_of = |&id: &RequestId| {
             let (slot, generation) = (self.slots.slot_of(id)?, self.generations.get(&id)?);
             let start = self.slots.cached(slot);
-            let tokens =
-                start..if is_alone { generation.pass_end(start) } else { generation.tokens.len() };
+            let end = if is_alone { generation.pass_end(start) } else { generation.tokens.len() };
+            let tokens = start..generation.next_media(start).map_or(end, |media| media.cells.start);
             let is_reply = start >= generation.prompt_len() && tokens.len() <= LONGEST_RUN;
             Some(Share { id, slot, tokens, guess: Vec::new(), is_reply })
         };
@@ -192,8 +229,7 @@ impl TextStepper {
         self.slots.extend(share.slot, &generation.tokens[share.tokens.clone()]);
         let emit = |event| host.emit(share.id, event);
         let Some(first) = output else {
-            let (done, total) = (share.tokens.end as u64, generation.tokens.len() as u64);
-            emit(Event::Progress(Progress::new(Stage::Prefill, "", done, Some(total))));
+            emit(prefill_progress(share.tokens.end, generation));
             return Ok(None);
         };
         // Each stretch of the guess that comes true has its cells and the next logits ready.
@@ -213,4 +249,13 @@ impl TextStepper {
             confirmed += added.len();
         }
     }
+}
+
+fn prefill_progress(done: usize, generation: &Generation) -> Event {
+    Event::Progress(Progress::new(
+        Stage::Prefill,
+        "",
+        done as u64,
+        Some(generation.tokens.len() as u64),
+    ))
 }

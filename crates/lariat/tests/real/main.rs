@@ -6,6 +6,7 @@ mod decisions;
 mod embeddings;
 mod files;
 mod formats;
+mod media;
 mod prompts;
 mod reasoning;
 mod reranking;
