@@ -139,7 +139,10 @@ impl Job {
             Self::SetAdapters { .. } => vec![Feature::Adapters],
             Self::SaveCache { .. } | Self::RestoreCache { .. } => vec![Feature::SavedCache],
             Self::Speak { .. } => vec![Feature::Speak],
-            Self::Transcribe { .. } => vec![Feature::Transcribe],
+            Self::Transcribe { options, .. } => {
+                let translate = options.translate.then_some(Feature::Translate);
+                [Feature::Transcribe].into_iter().chain(translate).collect()
+            }
             Self::Embed { .. } => vec![Feature::Embed],
             Self::Rerank { .. } => vec![Feature::Rerank],
             Self::Decide(_) => vec![Feature::Decide],

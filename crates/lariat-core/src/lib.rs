@@ -24,6 +24,7 @@ mod sampling;
 pub mod schema;
 mod setters;
 mod speech;
+mod subtitles;
 mod text_options;
 mod text_stream;
 mod tool;

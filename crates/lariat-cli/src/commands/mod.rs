@@ -13,6 +13,7 @@ mod rm;
 mod rpc_worker;
 mod run;
 mod runtime;
+mod serve;
 mod speak;
 mod tokenize;
 mod transcribe;
@@ -33,6 +34,8 @@ pub enum Command {
     Speak(speak::Speak),
     /// Write down the words in a recording
     Transcribe(transcribe::Transcribe),
+    /// Serve models through OpenAI's HTTP API, with a chat page
+    Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
     /// Turn texts into vectors
@@ -70,6 +73,7 @@ impl Command {
             Self::Chat(command) => command.run(json),
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
+            Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
             Self::Embed(command) => command.run(),
             Self::Rerank(command) => command.run(),

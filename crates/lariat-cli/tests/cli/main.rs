@@ -8,6 +8,7 @@ mod encoders;
 mod litert;
 mod packs;
 mod processes;
+mod server;
 mod speech;
 mod support;
 mod text;
