@@ -127,6 +127,8 @@ pub enum Runtime {
     /// llama.cpp, for GGUF files.
     #[default]
     LlamaCpp,
+    /// candle, for Whisper checkpoints.
+    Whisper,
 }
 
 /// A loaded model, and the settings that it really runs with.

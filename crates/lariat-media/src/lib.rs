@@ -2,4 +2,4 @@
 
 mod audio;
 
-pub use audio::{AudioReader, WavWriter, Window, Windower, to_s16le, to_wav};
+pub use audio::{AudioReader, Utterances, WavWriter, Window, Windower, audible, to_s16le, to_wav};

@@ -7,6 +7,8 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
     match spec.runtime {
         #[cfg(feature = "llama")]
         lariat_core::Runtime::LlamaCpp => lariat_llama::load(spec, monitor),
+        #[cfg(feature = "whisper")]
+        lariat_core::Runtime::Whisper => lariat_whisper::load(spec, monitor),
         runtime => Err(Error::unsupported(
             format!("{runtime:?}"),
             "this build leaves out its cargo feature",

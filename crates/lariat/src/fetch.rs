@@ -1,12 +1,12 @@
 //! Turns a model's source into local files that a runtime can load.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, LoadSpec, ModelConfig, Monitor, Result};
+use lariat_core::{Error, LoadSpec, ModelConfig, Monitor, Result, Runtime};
 use lariat_hub::{Resolved, Store};
 
 use crate::format::runtime_for;
-use crate::import;
+use crate::{import, whisper};
 
 /// Uses what is cached without asking the network.
 pub fn fetch(model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
@@ -20,12 +20,19 @@ pub fn fetch_from(
     refresh: bool,
     monitor: Monitor,
 ) -> Result<LoadSpec> {
+    let check =
+        |dir: &Path| if whisper::is_in(dir) { whisper::check(dir) } else { import::check(dir) };
+    let mut runtime = None;
     let (weights, found_projector) = match store.resolve_checked(
         &model.source,
         refresh,
         monitor,
-        &import::check,
+        &check,
     )? {
+        Resolved::Checkpoint(checkpoint) if whisper::is_in(&checkpoint.dir) => {
+            runtime = Some(Runtime::Whisper);
+            (whisper::files(&checkpoint, model)?, None)
+        }
         Resolved::Checkpoint(checkpoint) => {
             (vec![import::run(store, &checkpoint, model.quantization, monitor)?], None)
         }
@@ -35,7 +42,8 @@ pub fn fetch_from(
         }
         Resolved::Files { weights, projector } => (weights, projector),
     };
-    let mut runtimes = weights.iter().map(|file| runtime_for(file)).collect::<Result<Vec<_>>>()?;
+    let runtime_of = |file: &PathBuf| runtime.map_or_else(|| runtime_for(file), Ok);
+    let mut runtimes = weights.iter().map(runtime_of).collect::<Result<Vec<_>>>()?;
     let projector = match &model.projector {
         Some(source) => Some(fetch_projector(store, source, refresh, monitor)?),
         None => found_projector,

@@ -27,6 +27,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};

@@ -89,6 +89,13 @@ fn describe(spec: LoadSpec) -> Result<Description> {
                 metadata: whole.metadata,
             })
         }
+        #[cfg(feature = "whisper")]
+        Runtime::Whisper => {
+            let lariat_whisper::Header { bytes, weights_by_type, metadata } =
+                lariat_whisper::Header::read(&spec.weights)?;
+            let (runtime, files) = (spec.runtime, spec.weights);
+            Ok(Description { runtime, files, projector: None, bytes, weights_by_type, metadata })
+        }
         runtime => Err(Error::unsupported(
             format!("inspecting a {runtime:?} model"),
             "this build cannot read one",

@@ -1,7 +1,7 @@
 //! Finds pauses and silence from the power of short frames.
 
 /// -100 dBFS, below the smallest step of 16-bit audio.
-const DIGITAL_SILENCE: f64 = 1e-10;
+pub const DIGITAL_SILENCE: f64 = 1e-10;
 /// -60 dBFS. Louder noise is left for the recogniser to judge.
 const LOUDEST_NOISE_FLOOR: f64 = 1e-6;
 /// 2 dB. Speech swings by far more, even when it is no louder than the noise.
@@ -50,13 +50,13 @@ pub fn is_silent(samples: &[f32], sample_rate: u32) -> bool {
 }
 
 /// The variance, so that a microphone's constant offset does not count as sound.
-fn power(frame: &[f32]) -> f64 {
+pub fn power(frame: &[f32]) -> f64 {
     let values = || frame.iter().copied().map(f64::from);
     let mean = values().sum::<f64>() / frame.len() as f64;
     values().map(|value| (value - mean).powi(2)).sum::<f64>() / frame.len() as f64
 }
 
-fn quantiles<const N: usize>(values: &[f64], fractions: [f64; N]) -> Option<[f64; N]> {
+pub fn quantiles<const N: usize>(values: &[f64], fractions: [f64; N]) -> Option<[f64; N]> {
     let last = values.len().checked_sub(1)?;
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);

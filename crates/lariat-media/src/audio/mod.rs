@@ -1,5 +1,6 @@
 //! Audio flows from `input` through `container`, `decoder`, `downmix` and `resample` to `reader`.
 
+mod activity;
 mod container;
 mod decoder;
 mod downmix;
@@ -11,10 +12,13 @@ mod loudness;
 mod reader;
 mod refusal;
 mod resample;
+mod utterances;
 mod wav_reader;
 mod wav_writer;
 mod windower;
 
+pub use activity::audible;
 pub use reader::AudioReader;
+pub use utterances::Utterances;
 pub use wav_writer::{WavWriter, to_s16le, to_wav};
 pub use windower::{Window, Windower};

@@ -1,0 +1,22 @@
+//! Lariat's Whisper backend. It runs a safetensors checkpoint as it is, on the CPU.
+//!
+//! `backend` takes a `recording` through `listener`, one window at a time. A window becomes a
+//! `mel` spectrogram, and `decode` draws tokens from the `network` under Whisper's `rules`.
+//! `timing` then cuts them into phrases.
+
+mod backend;
+mod checkpoint;
+mod decode;
+mod listener;
+mod mel;
+mod network;
+mod recording;
+#[cfg(test)]
+mod reference;
+mod rules;
+mod timing;
+mod vocabulary;
+mod weights;
+
+pub use backend::load;
+pub use checkpoint::{Header, check, weight_files};
