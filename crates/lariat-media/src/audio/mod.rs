@@ -18,6 +18,7 @@ mod wav_writer;
 mod windower;
 
 pub use activity::audible;
+pub(crate) use input::Input;
 pub use reader::AudioReader;
 pub use utterances::Utterances;
 pub use wav_writer::{WavWriter, to_s16le, to_wav};
