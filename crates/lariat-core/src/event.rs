@@ -27,6 +27,9 @@ pub enum Event {
     Audio(Pcm),
     /// The words of the next stretch of audio.
     Segment(Segment),
+    /// A guess at the live speech since the last segment. It replaces the guess before it, and
+    /// an empty one withdraws that.
+    Provisional(String),
 }
 
 impl Event {

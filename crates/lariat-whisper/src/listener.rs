@@ -102,7 +102,7 @@ impl Listener {
         let likeliest =
             vocabulary.languages.iter().max_by(|a, b| first[a.0].total_cmp(&first[b.0]));
         let language = instruction.language.or(likeliest.copied());
-        softmax(&mut first, 1.0);
+        softmax(&mut first);
 
         let mut opening = [&instruction.prompt[..], &[vocabulary.start]].concat();
         opening.extend(language.iter().flat_map(|&(token, _)| [token, instruction.task]));

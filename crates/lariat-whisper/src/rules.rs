@@ -30,7 +30,7 @@ pub fn constrain(logits: &mut [f32], reply: &[Token], vocabulary: &Vocabulary) {
             forbid(&mut logits[first_time..=opening]);
         }
     }
-    softmax(logits, 1.0);
+    softmax(logits);
 
     // Neighbouring times share their probability, so they compete with the text as one.
     let (text, times) = logits.split_at_mut(first_time);

@@ -18,6 +18,7 @@ mod engine;
 mod fetch;
 mod format;
 mod import;
+mod live;
 pub mod models;
 mod os;
 mod speech;
@@ -44,6 +45,7 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use live::LiveAudio;
 pub use status::Health;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};

@@ -16,6 +16,9 @@ pub const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 pub const DEFAULT_LANGUAGE: &str = "english";
 /// The positions that the speech prompt adds to its text.
 pub const PROMPT_FRAME_TOKENS: usize = 11;
+const HEARD_LANGUAGES: &str = "arabic cantonese chinese czech danish dutch english filipino finnish \
+    french german greek hindi hungarian indonesian italian japanese korean macedonian malay persian \
+    polish portuguese romanian russian spanish swedish thai turkish vietnamese";
 const TEXT_TAG: &str = "<asr_text>";
 
 pub fn is_speaker(model: &Header) -> bool {
@@ -99,7 +102,8 @@ pub fn reply_opening(language: &str) -> Result<String> {
             format!("Qwen3-ASR does not know {language:?}; use a code such as en"),
         )
     };
-    let (first, rest) = language_name(language).ok_or_else(unknown)?.split_at(1);
+    let is_heard = |name: &&str| HEARD_LANGUAGES.split(' ').any(|heard| heard == *name);
+    let (first, rest) = language_name(language).filter(is_heard).ok_or_else(unknown)?.split_at(1);
     Ok(format!("language {}{rest}{TEXT_TAG}", first.to_uppercase()))
 }
 
@@ -121,6 +125,7 @@ fn replies_are_parsed_whole_or_cut() {
     assert_eq!(parse_reply("language English<asr_text> Hi. "), (Some("english".into()), "Hi."));
     assert_eq!(parse_reply("language None<asr_text>"), (None, ""));
     assert_eq!(parse_reply("language Eng"), (None, ""));
+    assert!(reply_opening("welsh").is_err());
     assert_eq!(
         parse_reply(&(reply_opening("fr-CA").unwrap() + "Oui")),
         (Some("french".into()), "Oui")

@@ -4,7 +4,7 @@ use candle_core::{CpuStorage, CustomOp2, Layout, Module, Result, Shape, Tensor};
 use candle_nn::Linear;
 use rayon::prelude::*;
 
-use super::kernels::{Rowwise, dot, softmax, vectorized};
+use super::kernels::{Kernel, Rowwise};
 use super::{VALUES_PER_TASK, Watch, by_blocks, values};
 use crate::weights::Reader;
 
@@ -100,19 +100,13 @@ impl CustomOp2 for PerHead {
         let tasks = output.par_chunks_mut(length).enumerate().with_min_len(per_task);
         tasks.try_for_each(|(head, output)| -> Result<()> {
             let vector = values(vectors, &vector_layout.narrow(0, head, 1)?)?;
-            let rows = values(matrices, &matrix_layout.narrow(0, head, 1)?)?.chunks_exact(width);
+            let rows = values(matrices, &matrix_layout.narrow(0, head, 1)?)?;
             match self {
                 Self::Weigh => {
-                    vectorized!(for (weight, key) in output.iter_mut().zip(rows) {
-                        *weight = dot(key, vector);
-                    });
-                    softmax(output, scale(width));
+                    Kernel::Dots { rows, vector, output }.run();
+                    Kernel::Softmax { values: output, scale: scale(width) }.run();
                 }
-                Self::Mix => vectorized!(for (weight, row) in vector.iter().zip(rows) {
-                    for (sum, value) in output.iter_mut().zip(row) {
-                        *sum += weight * value;
-                    }
-                }),
+                Self::Mix => Kernel::Mix { rows, weights: vector, output }.run(),
             }
             Ok(())
         })?;

@@ -89,7 +89,8 @@ impl Layer {
 
     fn forward(&self, input: &Tensor, watch: Watch) -> Result<Tensor> {
         let normed = self.attention_norm.forward(input)?;
-        let memory = self.memorizer.memorize(&normed, watch)?;
+        let mut memory = self.memorizer.memorize(&normed, watch)?;
+        memory.keys = by_input(&memory.keys)?;
         by_blocks(input.dim(0)?, 0, watch, |start, rows| {
             let queries = self.query.forward(&normed.narrow(0, start, rows)?)?;
             let attended = memory.attend_block(&queries, watch)?.apply(&self.output)?;

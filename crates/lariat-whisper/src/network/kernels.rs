@@ -1,71 +1,137 @@
-//! Loops that the compiler turns into vector code, for instructions that are chosen at run time.
+//! The hot loops, compiled once for each set of vector instructions and chosen at run time.
+//!
+//! Everything that a kernel calls must be inlined, or it is compiled for the baseline CPU only.
 
 use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Tensor, bail};
+use pulp::{Arch, Simd, WithSimd};
 
-/// A float sum cannot be reordered, so a loop keeps this many of them side by side.
-const LANES: usize = 32;
+/// Adding this rounds to a whole number, and leaves that in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
 
-/// Compiles `$body`, and all that is inlined into it, once for each set of vector instructions.
-macro_rules! vectorized {
-    ($body:expr) => {
-        $crate::network::kernels::dispatch(
-            #[inline(always)]
-            || $body,
-        )
-    };
+pub enum Kernel<'a> {
+    /// Each output becomes the dot product of its row and `vector`.
+    Dots {
+        rows: &'a [f32],
+        vector: &'a [f32],
+        output: &'a mut [f32],
+    },
+    /// Each output is multiplied by the dot product of its row and `vector`.
+    ScaledDots {
+        rows: &'a [i16],
+        vector: &'a [f32],
+        output: &'a mut [f32],
+    },
+    /// Each row, times its weight, is added to the output.
+    Mix {
+        rows: &'a [f32],
+        weights: &'a [f32],
+        output: &'a mut [f32],
+    },
+    /// The softmax of `scale * values`.
+    Softmax {
+        values: &'a mut [f32],
+        scale: f32,
+    },
+    Gelu(&'a mut [f32]),
 }
-pub(super) use vectorized;
 
-/// The bound matters: any other closure is called through a shim that is compiled only once.
-#[inline(always)]
-pub fn dispatch(body: impl FnOnce()) {
-    pulp::Arch::new().dispatch(body);
+impl Kernel<'_> {
+    pub fn run(self) {
+        Arch::new().dispatch(self);
+    }
 }
 
-#[inline(always)]
-pub fn dot<T: Copy + Into<f32>>(left: &[T], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) =
-        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (left, right) in left.iter().zip(right) {
-        for lane in 0..LANES {
-            sums[lane] += left[lane].into() * right[lane];
+impl WithSimd for Kernel<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        match self {
+            Self::Dots { rows, vector, output } => {
+                for (output, row) in output.iter_mut().zip(rows.chunks_exact(vector.len())) {
+                    *output = dot(simd, row, vector);
+                }
+            }
+            Self::ScaledDots { rows, vector, output } => {
+                let mut widened = vec![0.0; vector.len()];
+                for (output, row) in output.iter_mut().zip(rows.chunks_exact(vector.len())) {
+                    for (wide, &narrow) in widened.iter_mut().zip(row) {
+                        *wide = narrow.into();
+                    }
+                    *output *= dot(simd, &widened, vector);
+                }
+            }
+            Self::Mix { rows, weights, output } => {
+                for (&weight, row) in weights.iter().zip(rows.chunks_exact(output.len())) {
+                    add_scaled(simd, output, row, weight);
+                }
+            }
+            Self::Softmax { values, scale } => normalize(simd, values, scale),
+            Self::Gelu(values) => {
+                for value in values {
+                    *value = gelu(*value);
+                }
+            }
         }
     }
-    let rest = left_rest.iter().zip(right_rest).map(|(&left, right)| left.into() * right);
-    halve(sums, |a, b| a + b) + rest.sum::<f32>()
 }
 
-/// Replaces `values` with the softmax of `scale * values`.
-pub fn softmax(values: &mut [f32], scale: f32) {
-    vectorized!({
-        let highest = reduce(values, f32::NEG_INFINITY, |a, b| if a > b { a } else { b });
-        for value in values.iter_mut() {
-            *value = exp((*value - highest) * scale);
-        }
-        let share = reduce(values, 0.0, |a, b| a + b).recip();
-        for value in values.iter_mut() {
-            *value *= share;
-        }
-    });
+pub fn softmax(values: &mut [f32]) {
+    Kernel::Softmax { values, scale: 1.0 }.run();
+}
+
+#[inline(always)]
+fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
+    let ((left, left_rest), (right, right_rest)) = (S::as_simd_f32s(left), S::as_simd_f32s(right));
+    let mut sums = simd.splat_f32s(0.0);
+    for (&left, &right) in left.iter().zip(right) {
+        sums = simd.mul_add_e_f32s(left, right, sums);
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(left, right)| left * right);
+    simd.reduce_sum_f32s(sums) + rest.sum::<f32>()
+}
+
+#[inline(always)]
+fn add_scaled<S: Simd>(simd: S, sums: &mut [f32], row: &[f32], weight: f32) {
+    let ((sums, sums_rest), (row, row_rest)) = (S::as_mut_simd_f32s(sums), S::as_simd_f32s(row));
+    for (sum, &value) in sums.iter_mut().zip(row) {
+        *sum = simd.mul_add_e_f32s(simd.splat_f32s(weight), value, *sum);
+    }
+    sums_rest.iter_mut().zip(row_rest).for_each(|(sum, value)| *sum += weight * value);
+}
+
+#[inline(always)]
+fn normalize<S: Simd>(simd: S, values: &mut [f32], scale: f32) {
+    let ((vectors, rest), mut highest) = (S::as_simd_f32s(values), simd.splat_f32s(f32::MIN));
+    for &vector in vectors {
+        highest = simd.max_f32s(highest, vector);
+    }
+    let highest = rest.iter().copied().fold(simd.reduce_max_f32s(highest), f32::max);
+    for value in values.iter_mut() {
+        *value = exp((*value - highest) * scale);
+    }
+    let ((vectors, rest), mut sums) = (S::as_simd_f32s(values), simd.splat_f32s(0.0));
+    for &vector in vectors {
+        sums = simd.add_f32s(sums, vector);
+    }
+    let share = (simd.reduce_sum_f32s(sums) + rest.iter().sum::<f32>()).recip();
+    for value in values {
+        *value *= share;
+    }
 }
 
 /// The exact GELU, with the error function of Abramowitz and Stegun 7.1.26, good to 1.5e-7.
-fn gelu(values: &mut [f32]) {
-    vectorized!(for value in values.iter_mut() {
-        let x = value.abs() * std::f32::consts::FRAC_1_SQRT_2;
-        let t = 1.0 / (1.0 + 0.327_591_1 * x);
-        let series = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0];
-        let tail = 0.5 * polynomial(series, t) * exp(-x * x);
-        *value *= if *value < 0.0 { tail } else { 1.0 - tail };
-    });
+#[inline(always)]
+fn gelu(value: f32) -> f32 {
+    let x = value.abs() * std::f32::consts::FRAC_1_SQRT_2;
+    let series = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0];
+    let tail = 0.5 * polynomial(series, 1.0 / (1.0 + 0.327_591_1 * x)) * exp(-x * x);
+    value * if value < 0.0 { tail } else { 1.0 - tail }
 }
 
 /// For `x` of at most 0. What is too small to matter becomes 0, since subnormal numbers are slow.
 #[inline(always)]
 fn exp(x: f32) -> f32 {
-    /// Adding this rounds to a whole number, and leaves that in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     let twos = x * std::f32::consts::LOG2_E;
     let rounded = twos + ROUNDER;
     let rest = (twos - (rounded - ROUNDER)) * std::f32::consts::LN_2;
@@ -78,28 +144,6 @@ fn exp(x: f32) -> f32 {
 #[inline(always)]
 fn polynomial<const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
     coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
-}
-
-#[inline(always)]
-fn reduce(values: &[f32], identity: f32, join: impl Fn(f32, f32) -> f32 + Copy) -> f32 {
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut lanes = [identity; LANES];
-    for chunk in chunks {
-        for lane in 0..LANES {
-            lanes[lane] = join(lanes[lane], chunk[lane]);
-        }
-    }
-    rest.iter().copied().fold(halve(lanes, join), join)
-}
-
-#[inline(always)]
-fn halve(mut lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
-    for width in [16, 8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = join(lanes[lane], lanes[lane + width]);
-        }
-    }
-    lanes[0]
 }
 
 /// A function of each row, applied in place.
@@ -126,8 +170,8 @@ impl InplaceOp1 for Rowwise {
             bail!("the tensor is not contiguous rows of f32")
         };
         values[start..end].chunks_mut(width).for_each(|row| match *self {
-            Self::Gelu => gelu(row),
-            Self::Softmax { scale } => softmax(row, scale),
+            Self::Gelu => Kernel::Gelu(row).run(),
+            Self::Softmax { scale } => Kernel::Softmax { values: row, scale }.run(),
         });
         Ok(())
     }
@@ -144,7 +188,9 @@ fn kernels_agree_with_candle_at_any_length() -> Result<()> {
         let expected = candle_nn::ops::softmax_last_dim(&(fresh()? * 0.5)?)?;
         assert!(gap(Rowwise::Softmax { scale: 0.5 }.apply(fresh()?)?, expected)? < 1e-5);
         let squares = fresh()?.sqr()?.sum_all()?.to_scalar::<f32>()?;
-        assert!((dot(&values, &values) / squares - 1.0).abs() < 1e-5);
+        let mut product = [0.0];
+        Kernel::Dots { rows: &values, vector: &values, output: &mut product }.run();
+        assert!((product[0] / squares - 1.0).abs() < 1e-5);
     }
     Ok(())
 }

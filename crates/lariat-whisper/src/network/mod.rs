@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::weights::Reader;
 
 /// Long enough for an efficient product, and short enough to stay in cache and to stop soon.
-const BLOCK_ROWS: usize = 128;
+const BLOCK_ROWS: usize = 192;
 
 /// About 10 µs of work in the decoder, which is worth handing to another thread.
 const VALUES_PER_TASK: usize = 1 << 16;

@@ -6,7 +6,7 @@
 use candle_core::{CpuStorage, CustomOp1, Device, Layout, Module, Result, Shape, Tensor};
 use rayon::prelude::*;
 
-use super::kernels::{dot, vectorized};
+use super::kernels::{Kernel, ROUNDER};
 use super::{VALUES_PER_TASK, values};
 use crate::weights::Reader;
 
@@ -52,8 +52,6 @@ impl Packed {
 
 /// Appends `row` to `weights`, and returns its scale.
 fn pack(row: &[f32], weights: &mut Vec<i16>) -> f32 {
-    /// Adding this rounds to a whole number, and leaves that in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     // Finite magnitudes are ordered as their bits are, and integers can be compared in vectors.
     let largest = row.iter().map(|weight| weight.abs().to_bits()).max().map_or(0.0, f32::from_bits);
     let scale = (largest / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
@@ -77,11 +75,7 @@ impl CustomOp1 for Packed {
         let (vector, rows) = (values(storage, layout)?, VALUES_PER_TASK.div_ceil(self.width));
         let mut product = self.scales.clone();
         let tasks = product.par_chunks_mut(rows).zip(self.weights.par_chunks(rows * self.width));
-        tasks.for_each(|(product, weights)| {
-            vectorized!(for (scale, row) in product.iter_mut().zip(weights.chunks(self.width)) {
-                *scale *= dot(row, vector);
-            });
-        });
+        tasks.for_each(|(output, rows)| Kernel::ScaledDots { rows, vector, output }.run());
         Ok((CpuStorage::F32(product), (1, self.scales.len()).into()))
     }
 }

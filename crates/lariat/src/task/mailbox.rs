@@ -67,6 +67,12 @@ impl Mailbox {
         self.state.lock().cancelled
     }
 
+    /// Whether the reader wants events, and has read all that there are.
+    pub fn is_keeping_up(&self) -> bool {
+        let state = self.state.lock();
+        !state.discarding && state.events.is_empty()
+    }
+
     /// Counts every event, now and later, as read.
     pub fn discard_events(&self) {
         let mut state = self.state.lock();

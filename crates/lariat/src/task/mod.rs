@@ -58,6 +58,10 @@ impl<T: Send + 'static> Task<T> {
         Self::new(Mailbox::new(false, drop), async { Err(error) })
     }
 
+    pub(crate) fn mailbox(&self) -> Arc<Mailbox> {
+        Arc::clone(&self.mailbox.0)
+    }
+
     pub(crate) fn and_then<U>(
         self,
         convert: impl FnOnce(T) -> Result<U> + Send + 'static,

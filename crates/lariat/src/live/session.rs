@@ -1,0 +1,143 @@
+//! The loop of one live transcription.
+
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use lariat_core::{
+    AudioSource, CancelToken, Error, Event, Pcm, Result, Segment, TranscribeOptions, Transcript,
+};
+use lariat_media::{Utterances, Window};
+
+use super::audio::Intake;
+use crate::Engine;
+use crate::task::Mailbox;
+
+/// How often the cancel flag is looked at while the model works, and while nothing does.
+const WORKING_POLL: Duration = Duration::from_millis(2);
+const WAITING_POLL: Duration = Duration::from_millis(10);
+
+pub struct Session<'a> {
+    pub engine: Engine,
+    pub options: TranscribeOptions,
+    pub sample_rate: u32,
+    pub mailbox: Arc<Mailbox>,
+    pub cancel: &'a CancelToken,
+}
+
+impl Session<'_> {
+    pub fn run(&self, intake: &Intake) -> Result<Transcript> {
+        // Silence needs no model pass, so bad options are refused now and not at the first word.
+        self.transcribe(vec![0.0])?;
+
+        let mut utterances = Utterances::new(self.sample_rate);
+        let (mut transcript, mut guess) = (Transcript::default(), String::new());
+        loop {
+            self.cancel.check()?;
+            let taken = intake.take(WAITING_POLL);
+            match &taken {
+                Some(samples) => utterances.push(samples),
+                None => utterances.finish(),
+            }
+            let mut has_settled = false;
+            while let Some(window) = utterances.next_window() {
+                has_settled |= !window.silent;
+                self.settle(window, &mut transcript, &mut guess)?;
+            }
+            if taken.is_none() {
+                break;
+            }
+            // A guess is worth a pass only if it is of the latest audio, and would be read.
+            let is_wanted = !has_settled && self.mailbox.is_keeping_up();
+            if let Some(window) = is_wanted.then(|| utterances.preview()).flatten() {
+                match self.transcribe(window.samples) {
+                    Ok(Transcript { text, .. }) | Err(Error::Truncated { partial: text, .. }) => {
+                        self.revise(&mut guess, text)
+                    }
+                    Err(Error::Busy { .. }) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        if transcript.duration.is_zero() {
+            AudioSource::Pcm(Pcm::default()).validate()?;
+        }
+        Ok(transcript)
+    }
+
+    fn settle(
+        &self,
+        window: Window,
+        transcript: &mut Transcript,
+        guess: &mut String,
+    ) -> Result<()> {
+        let time_of = |sample: usize| Duration::from_secs(sample as u64) / self.sample_rate;
+        let offset = time_of(window.start);
+        transcript.duration = time_of(window.start + window.samples.len());
+        let heard =
+            if window.silent { Ok(Transcript::default()) } else { self.insist(&window.samples) };
+        self.revise(guess, String::new());
+        let heard = match heard {
+            Err(Error::Truncated { reason, partial, .. }) => {
+                let mut rest = Segment::default();
+                rest.text = partial;
+                transcript.push(rest);
+                let reason = format!("in the utterance at {offset:.1?}, {reason}");
+                return Err(Error::truncated(reason, std::mem::take(&mut transcript.text)));
+            }
+            heard => heard?,
+        };
+        transcript.language = transcript.language.take().or(heard.language);
+        for mut segment in heard.segments {
+            (segment.start, segment.end) =
+                (offset + segment.start, transcript.duration.min(offset + segment.end));
+            transcript.push(segment.clone());
+            self.mailbox.push(Event::Segment(segment));
+        }
+        Ok(())
+    }
+
+    fn revise(&self, guess: &mut String, text: String) {
+        if *guess != text {
+            guess.clone_from(&text);
+            self.mailbox.push(Event::Provisional(text));
+        }
+    }
+
+    /// Waits out a full queue, since what was said cannot be said again.
+    fn insist(&self, samples: &[f32]) -> Result<Transcript> {
+        loop {
+            match self.transcribe(samples.to_vec()) {
+                Err(Error::Busy { .. }) => thread::sleep(WAITING_POLL),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// A cancel is passed on, and this returns only when the native work has stopped.
+    fn transcribe(&self, samples: Vec<f32>) -> Result<Transcript> {
+        self.cancel.check()?;
+        let task = self.engine.transcribe(Pcm::new(samples, self.sample_rate), &self.options);
+        let (handle, waker) =
+            (task.cancel_handle(), Waker::from(Arc::new(Unpark(thread::current()))));
+        let mut outcome = std::pin::pin!(task.into_future());
+        loop {
+            if let Poll::Ready(outcome) = outcome.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return outcome;
+            }
+            thread::park_timeout(WORKING_POLL);
+            if self.cancel.is_cancelled() {
+                handle.cancel();
+            }
+        }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
