@@ -5,6 +5,7 @@ mod driver;
 mod failure;
 mod input;
 mod interrupt;
+mod live_input;
 mod model_args;
 mod output;
 mod progress;

@@ -15,9 +15,11 @@ const MAX_PROMPT_BYTES: usize = 64 << 10;
 pub struct TranscribeOptions {
     /// The spoken language, as an English name or a code such as `fr`. Default: detected.
     pub language: Option<String>,
-    /// Names, terms or the topic, to help the model spell them. Up to 64 KiB.
+    /// Names, terms or the topic, to help the model spell them. Up to 64 KiB, and for Whisper
+    /// 223 tokens.
     pub prompt: Option<String>,
-    /// The most tokens for each segment. Reaching it ends the task `Truncated`. Default 512.
+    /// The most tokens for each segment. Reaching it ends the task `Truncated`. Default: 512 for
+    /// Qwen3-ASR, and none for Whisper.
     pub max_tokens: Option<usize>,
     /// Writes English, whatever is spoken. It needs [`Feature::Translate`](crate::Feature).
     pub translate: bool,

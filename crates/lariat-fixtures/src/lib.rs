@@ -4,11 +4,13 @@ mod direct;
 mod gguf;
 mod parrot;
 mod speech;
+mod talk;
 
 pub use direct::{Trace, trace};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
+pub use talk::{SPANISH, Talk, WHISPER, words};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -11,9 +11,9 @@ mod listener;
 mod mel;
 mod network;
 mod recording;
-#[cfg(test)]
-mod reference;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod vocabulary;
 mod weights;

@@ -7,3 +7,4 @@ mod processes;
 mod speech;
 mod support;
 mod text;
+mod whisper;

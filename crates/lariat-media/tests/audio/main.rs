@@ -6,5 +6,6 @@ mod formats;
 mod mutation;
 mod refusals;
 mod resampling;
+mod utterances;
 mod wav;
 mod windows;

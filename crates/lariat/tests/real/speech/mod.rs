@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod listening;
+mod live;
 mod speaking;
 mod upstream;
 

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Makes the clips again: one for each line of sentences.txt. Needs espeak-ng and ffmpeg.
+set -eu
+cd "$(dirname "$0")"
+
+# usage: say VOICE TEXT FILE
+say() {
+    espeak-ng --stdout -z -s 145 -v "$1" "$2" |
+        ffmpeg -v error -y -i - -af volume=0.8 -ar 16000 -c:a libopus -b:a 32k -fflags +bitexact "$3"
+}
+
+index=0
+while read -r sentence; do
+    say en-us "$sentence" "$index.ogg"
+    index=$((index + 1))
+done <sentences.txt
+say es "Buenos días. Mi casa es muy grande." spanish.ogg
