@@ -10,7 +10,9 @@ mod model_args;
 mod output;
 mod progress;
 mod replacement;
+mod reply_display;
 mod sampling_args;
+mod text_args;
 mod validate;
 
 use std::process::ExitCode;

@@ -67,9 +67,7 @@ impl Tokenizer {
         context: usize,
         cancel: &CancelToken,
     ) -> Result<Vec<Token>> {
-        if prompt.len() > SIZE_UP_ABOVE {
-            self.refuse_far_too_long(prompt, context, cancel)?;
-        }
+        self.refuse_far_too_long(prompt, context, cancel)?;
         let mut tokens = self.encode_escaped(prompt, cancel)?;
         if let Some(bos) = self.vocab.required_bos().filter(|bos| tokens.first() != Some(bos)) {
             tokens.insert(0, bos);
@@ -96,14 +94,14 @@ impl Tokenizer {
     }
 
     /// Stops counting at twice the context, and estimates the rest from what it has seen.
-    fn refuse_far_too_long(
+    pub fn refuse_far_too_long(
         &self,
         prompt: &str,
         context: usize,
         cancel: &CancelToken,
     ) -> Result<()> {
         let (mut seen, mut count) = (0, 0);
-        while seen < prompt.len() {
+        while prompt.len() > SIZE_UP_ABOVE && seen < prompt.len() {
             cancel.check()?;
             let end = prompt.floor_char_boundary(seen + SLICE_BYTES);
             count += self.encode(&prompt[seen..end]).len();

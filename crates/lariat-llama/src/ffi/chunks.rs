@@ -15,8 +15,43 @@ impl Bitmap {
     /// Copies mono samples, which are at the projector's rate.
     pub fn audio(samples: &[f32]) -> Result<Self> {
         // SAFETY: the length is the slice's.
-        let raw = unsafe { sys::mtmd_bitmap_init_from_audio(samples.len(), samples.as_ptr()) };
-        NonNull::new(raw).map(Self).ok_or_else(|| Error::inference("the audio could not be copied"))
+        Self::own(unsafe { sys::mtmd_bitmap_init_from_audio(samples.len(), samples.as_ptr()) })
+    }
+
+    /// Copies rows of RGB bytes.
+    pub fn image(width: u32, height: u32, pixels: &[u8]) -> Result<Self> {
+        if pixels.is_empty() || pixels.len() as u128 != 3 * u128::from(width) * u128::from(height) {
+            return Err(Error::invalid("image", "its pixels do not match its size"));
+        }
+        // SAFETY: the slice has three bytes for each pixel.
+        Self::own(unsafe { sys::mtmd_bitmap_init(width, height, pixels.as_ptr()) })
+    }
+
+    /// An image without content, which can be laid out but not encoded.
+    pub fn blank_image(width: u32, height: u32) -> Result<Self> {
+        // SAFETY: null asks for a placeholder.
+        Self::own(unsafe { sys::mtmd_bitmap_init(width, height, std::ptr::null()) })
+    }
+
+    /// A placeholder of the same kind and size.
+    pub fn blank(&self) -> Result<Self> {
+        let raw = self.0.as_ptr();
+        // SAFETY: the bitmap is live, and null asks for a placeholder.
+        unsafe {
+            match sys::mtmd_bitmap_is_audio(raw) {
+                true => Self::own(sys::mtmd_bitmap_init_from_audio(
+                    sys::mtmd_bitmap_get_nx(raw) as usize,
+                    std::ptr::null(),
+                )),
+                false => {
+                    Self::blank_image(sys::mtmd_bitmap_get_nx(raw), sys::mtmd_bitmap_get_ny(raw))
+                }
+            }
+        }
+    }
+
+    fn own(raw: *mut sys::mtmd_bitmap) -> Result<Self> {
+        NonNull::new(raw).map(Self).ok_or_else(|| Error::inference("the media could not be copied"))
     }
 }
 
@@ -59,6 +94,14 @@ impl Chunks {
         if status == 0 { Ok(chunks) } else { Err(Error::inference(cause)) }
     }
 
+    /// The chunk at `index`, which is not text.
+    pub fn media(&self, index: usize) -> Result<MediaChunk<'_>> {
+        match self.iter().nth(index) {
+            Some(Chunk::Media(media)) => Ok(media),
+            _ => Err(Error::inference("the projector cut the same media in two ways")),
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Chunk<'_>> {
         // SAFETY: indexes stay below the size, and chunks and their tokens live as long as `self`.
         unsafe {
@@ -98,6 +141,12 @@ impl Chunk<'_> {
 }
 
 impl MediaChunk<'_> {
+    /// The positions that it takes, which under M-RoPE are fewer than its cells.
+    pub fn positions(&self) -> usize {
+        // SAFETY: the chunk is live.
+        unsafe { sys::mtmd_input_chunk_get_n_pos(self.0) as usize }
+    }
+
     /// Encodes the media, adds it to sequence 0 at `position`, and returns the next position.
     pub fn feed(
         &self,
@@ -106,20 +155,72 @@ impl MediaChunk<'_> {
         position: usize,
         watch: &Watch,
     ) -> Result<usize> {
-        let (raw, batch, mut next) = (projector.raw(), context.settings().batch as i32, 0);
-        // SAFETY: the chunk came from this projector.
-        projector
-            .compute(context, watch, |_| -unsafe { sys::mtmd_encode_chunk(raw, self.0) }.abs())?;
-        // SAFETY: the encode was whole, so the projector holds this chunk's embeddings, and the
-        // helper keeps each pass within the batch size.
+        let embeddings = self.encode(projector, context, watch)?;
+        self.decode(projector, context, &embeddings, (0, position), watch)
+    }
+
+    /// Runs the encoder of the projector that the chunk came from.
+    pub fn encode(
+        &self,
+        projector: &Projector,
+        context: &mut Context,
+        watch: &Watch,
+    ) -> Result<Vec<f32>> {
+        // SAFETY: both are live, and the call catches its own exceptions.
+        projector.compute(context, watch, |_| {
+            -unsafe { sys::mtmd_encode_chunk(projector.raw(), self.0) }.abs()
+        })?;
+        // SAFETY: the encode was whole, so the projector holds a row for each of the chunk's cells.
+        Ok(unsafe {
+            std::slice::from_raw_parts(
+                sys::mtmd_get_output_embd(projector.raw()),
+                self.values(context),
+            )
+        }
+        .to_vec())
+    }
+
+    /// Adds embeddings to a sequence at a position, and returns the next position.
+    pub fn decode(
+        &self,
+        projector: &Projector,
+        context: &mut Context,
+        embeddings: &[f32],
+        (sequence, position): (usize, usize),
+        watch: &Watch,
+    ) -> Result<usize> {
+        if embeddings.len() != self.values(context) {
+            return Err(Error::inference("the embeddings are not this chunk's"));
+        }
+        let (rows, batch, mut next) =
+            (embeddings.as_ptr().cast_mut(), context.settings().batch as i32, 0);
+        let (sequence, position, no_data) =
+            (sequence as i32, position as i32, std::ptr::null_mut());
+        // SAFETY: there is a row for each cell, which the helper only reads. It keeps each pass
+        // within the batch size, and llama.cpp checks the sequence.
         projector.compute(context, watch, |context| unsafe {
-            let (embeddings, start, no_data) =
-                (sys::mtmd_get_output_embd(raw), position as i32, std::ptr::null_mut());
             -sys::mtmd_helper_decode_image_chunk(
-                raw, context, self.0, embeddings, start, 0, batch, &mut next, None, no_data,
+                projector.raw(),
+                context,
+                self.0,
+                rows,
+                position,
+                sequence,
+                batch,
+                &mut next,
+                None,
+                no_data,
             )
             .abs()
         })?;
         Ok(next as usize)
+    }
+
+    fn values(&self, context: &Context) -> usize {
+        // SAFETY: the chunk and the model are live.
+        unsafe {
+            sys::mtmd_input_chunk_get_n_tokens(self.0)
+                * sys::llama_model_n_embd_inp(context.model.raw()) as usize
+        }
     }
 }

@@ -15,6 +15,8 @@ use super::{Context, Model, Watch, log};
 pub struct ProjectorSettings {
     pub use_gpu: bool,
     pub threads: usize,
+    /// The cap on the tokens of an image.
+    pub image_tokens: Option<usize>,
     /// Whether its graphs can be interrupted.
     pub checkpoints: bool,
 }
@@ -43,6 +45,7 @@ impl Projector {
         params.use_gpu = settings.use_gpu;
         params.n_threads = settings.threads as i32;
         params.print_timings = false;
+        params.image_max_tokens = settings.image_tokens.map_or(-1, |tokens| tokens as i32);
         params.cb_eval = settings.checkpoints.then_some(on_eval);
         params.cb_eval_user_data = Rc::as_ptr(&checkpoints).cast_mut().cast();
         params.progress_callback = Some(report_progress);
@@ -66,6 +69,12 @@ impl Projector {
     /// Whether mtmd was allowed a GPU.
     pub fn on_gpu(&self) -> bool {
         self.on_gpu
+    }
+
+    /// Whether it has an image encoder.
+    pub fn sees(&self) -> bool {
+        // SAFETY: the projector is live.
+        unsafe { sys::mtmd_support_vision(self.raw()) }
     }
 
     /// The sample rate that its audio encoder takes, if it has one.

@@ -67,6 +67,10 @@ impl Mailbox {
         self.state.lock().cancelled
     }
 
+    pub fn has_unread(&self) -> bool {
+        !self.state.lock().events.is_empty()
+    }
+
     /// Whether the reader wants events, and has read all that there are.
     pub fn is_keeping_up(&self) -> bool {
         let state = self.state.lock();

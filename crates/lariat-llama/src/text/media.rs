@@ -1,0 +1,259 @@
+//! Images and sounds in a prompt.
+//!
+//! Each of their KV cells stands in the prompt's tokens as a negative number that comes from the
+//! media's hash. Prefix reuse then covers them like text, so a follow-up question encodes nothing.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
+
+use lariat_core::{
+    AudioSource, CancelToken, Capabilities, Error, Feature, ImageSource, Part, Result,
+};
+use lariat_media::{AudioReader, decode_image};
+
+use crate::ffi::{Bitmap, Chunk, Chunks, Context, Projector, Token, Watch};
+
+/// Stands for a cell that takes no position of its own, as most of an image's do under M-RoPE.
+pub const UNPOSITIONED: Token = -1;
+const LONGEST_SOUND: Duration = Duration::from_secs(20 * 60);
+/// How many cells' embeddings are kept for chats that lose their place in the KV cache.
+const KEPT_CELLS: usize = 8192;
+
+/// A projector, and what it has lately been shown.
+pub struct Senses {
+    projector: Projector,
+    /// The most recently used is last.
+    known: RefCell<VecDeque<Rc<Media>>>,
+    /// The pixels or spectrum of what is being encoded. They take far more room than its embeddings.
+    prepared: RefCell<Option<(u64, Rc<Chunks>)>>,
+}
+
+/// One image or sound, as the model reads it.
+struct Media {
+    hash: u64,
+    tokens: Vec<Token>,
+    /// Chunks with sizes and no content.
+    layout: Chunks,
+    /// One for each chunk.
+    embeddings: Vec<OnceCell<Vec<f32>>>,
+}
+
+/// A chunk of media at its place in a prompt.
+pub struct Placed {
+    pub cells: Range<usize>,
+    chunk: usize,
+    media: Rc<Media>,
+    source: Rc<Part>,
+    senses: Rc<Senses>,
+}
+
+impl Senses {
+    pub fn new(projector: Projector, image_tokens: Option<usize>) -> Result<Rc<Self>> {
+        if let Some(cap) = image_tokens {
+            let chunks =
+                Bitmap::blank_image(4096, 4096).and_then(|image| Chunks::new(&projector, &image));
+            let is_media = |chunk: &Chunk| matches!(chunk, Chunk::Media(_));
+            let cells: usize = chunks
+                .iter()
+                .flat_map(Chunks::iter)
+                .filter(is_media)
+                .map(|chunk| chunk.cells())
+                .sum();
+            // Tiles and an overview can double it. Beyond that, the model is ignoring the cap.
+            if cells == 0 || cells > 2 * cap {
+                return Err(Error::unsupported(
+                    format!("image_tokens {cap}"),
+                    format!("this projector takes {cells} for a large image"),
+                ));
+            }
+        }
+        Ok(Rc::new(Self { projector, known: RefCell::default(), prepared: RefCell::default() }))
+    }
+
+    pub fn describe(senses: Option<&Self>, capabilities: &mut Capabilities) {
+        let lacking = |has: fn(&Projector) -> bool| match senses {
+            None => Some("no projector is loaded"),
+            Some(senses) => {
+                (!has(&senses.projector)).then_some("the projector has no encoder for it")
+            }
+        };
+        capabilities.set(Feature::ImageInput, lacking(Projector::sees));
+        capabilities
+            .set(Feature::AudioInput, lacking(|projector| projector.input_rate().is_some()));
+    }
+
+    /// Appends an image or a sound to a prompt.
+    pub fn place(
+        self: &Rc<Self>,
+        part: &Part,
+        tokens: &mut Vec<Token>,
+        placed: &mut Vec<Placed>,
+        cancel: &CancelToken,
+    ) -> Result<()> {
+        let (source, hash) = in_memory(part)?;
+        let mut known = self.known.borrow_mut();
+        let found =
+            known.iter().position(|media| media.hash == hash).and_then(|at| known.remove(at));
+        let media = found.map_or_else(|| self.lay_out(&source, hash, cancel).map(Rc::new), Ok)?;
+        while known.iter().map(|media| media.tokens.len()).sum::<usize>() > KEPT_CELLS {
+            known.pop_front();
+        }
+        known.push_back(Rc::clone(&media));
+
+        let (source, mut start) = (Rc::new(source), tokens.len());
+        for (index, chunk) in media.layout.iter().enumerate() {
+            let cells = start..start + chunk.cells();
+            start = cells.end;
+            if matches!(chunk, Chunk::Media(_)) {
+                placed.push(Placed {
+                    cells,
+                    chunk: index,
+                    media: Rc::clone(&media),
+                    source: Rc::clone(&source),
+                    senses: Rc::clone(self),
+                });
+            }
+        }
+        tokens.extend(&media.tokens);
+        Ok(())
+    }
+
+    fn lay_out(&self, source: &Part, hash: u64, cancel: &CancelToken) -> Result<Media> {
+        let layout = Chunks::new(&self.projector, &self.decode(source, cancel)?.blank()?)?;
+        let mut tokens = Vec::new();
+        for chunk in layout.iter() {
+            match &chunk {
+                Chunk::Tokens(text) => tokens.extend(*text),
+                Chunk::Media(media) => {
+                    let start = tokens.len();
+                    tokens.extend(
+                        (0..media.positions()).map(|cell| {
+                            -2 - (hash.rotate_left((start + cell) as u32) >> 34) as Token
+                        }),
+                    );
+                    tokens.resize(start + chunk.cells(), UNPOSITIONED);
+                }
+            }
+        }
+        Ok(Media {
+            hash,
+            tokens,
+            embeddings: layout.iter().map(|_| OnceCell::new()).collect(),
+            layout,
+        })
+    }
+
+    fn decode(&self, source: &Part, cancel: &CancelToken) -> Result<Bitmap> {
+        cancel.check()?;
+        match (source, self.projector.input_rate()) {
+            (Part::Image(image), _) => decode_image(image)
+                .and_then(|image| Bitmap::image(image.width, image.height, &image.pixels)),
+            (Part::Audio(audio), Some(rate)) => {
+                let mut samples =
+                    AudioReader::open(audio.clone(), rate)?.read_to_end(LONGEST_SOUND, cancel)?;
+                // A clip shorter than one analysis window fails an assert.
+                samples.resize(samples.len().max(rate as usize / 2), 0.0);
+                Bitmap::audio(&samples)
+            }
+            _ => Err(crate::backend::wrong_job()),
+        }
+    }
+}
+
+impl Placed {
+    /// Adds the chunk to a sequence, first encoding it unless that has been done.
+    pub fn feed(
+        &self,
+        context: &mut Context,
+        sequence: usize,
+        position: usize,
+        watch: &Watch,
+    ) -> Result<()> {
+        let (projector, kept) = (&self.senses.projector, &self.media.embeddings[self.chunk]);
+        let embeddings = match kept.get() {
+            Some(embeddings) => embeddings,
+            None => {
+                let embeddings = self
+                    .prepared(watch.cancel)?
+                    .media(self.chunk)?
+                    .encode(projector, context, watch)?;
+                kept.get_or_init(|| embeddings)
+            }
+        };
+        if self
+            .media
+            .layout
+            .iter()
+            .skip(self.chunk + 1)
+            .all(|chunk| matches!(chunk, Chunk::Tokens(_)))
+        {
+            self.senses.prepared.take();
+        }
+        self.media
+            .layout
+            .media(self.chunk)?
+            .decode(projector, context, embeddings, (sequence, position), watch)
+            .map(drop)
+    }
+
+    fn prepared(&self, cancel: &CancelToken) -> Result<Rc<Chunks>> {
+        let chunks = match self.senses.prepared.take().filter(|(hash, _)| *hash == self.media.hash)
+        {
+            Some((_, chunks)) => chunks,
+            None => Rc::new(Chunks::new(
+                &self.senses.projector,
+                &self.senses.decode(&self.source, cancel)?,
+            )?),
+        };
+        self.senses.prepared.replace(Some((self.media.hash, Rc::clone(&chunks))));
+        cancel.check().map(|()| chunks)
+    }
+}
+
+/// The part with any file read, so that it cannot change under its hash, and that hash.
+fn in_memory(part: &Part) -> Result<(Part, u64)> {
+    let part = match part {
+        Part::Image(ImageSource::File(path)) => {
+            Part::Image(read(path, "image", ImageSource::MAX_BYTES)?.into())
+        }
+        Part::Audio(AudioSource::File(path)) => {
+            Part::Audio(read(path, "audio", AudioSource::MAX_BYTES)?.into())
+        }
+        other => other.clone(),
+    };
+    let mut hasher = DefaultHasher::new();
+    std::mem::discriminant(&part).hash(&mut hasher);
+    match &part {
+        Part::Image(ImageSource::Bytes(bytes)) | Part::Audio(AudioSource::Bytes(bytes)) => {
+            hasher.write(bytes)
+        }
+        Part::Audio(AudioSource::Pcm(pcm)) => pcm
+            .samples
+            .iter()
+            .map(|sample| sample.to_bits())
+            .chain([pcm.sample_rate])
+            .for_each(|word| hasher.write_u32(word)),
+        _ => return Err(crate::backend::wrong_job()),
+    }
+    Ok((part, hasher.finish()))
+}
+
+fn read(path: &Path, field: &str, limit: usize) -> Result<Vec<u8>> {
+    let refuse = |reason: String| Error::invalid(field, format!("{} {reason}", path.display()));
+    let unreadable = |error| refuse(format!("cannot be read: {error}"));
+    let about = std::fs::metadata(path).map_err(unreadable)?;
+    if !about.is_file() || about.len() > limit as u64 {
+        return Err(refuse(format!("is not a regular file of at most {limit} bytes")));
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64).read_to_end(&mut bytes))
+        .map_err(unreadable)?;
+    Ok(bytes)
+}
