@@ -153,6 +153,8 @@ pub enum Runtime {
     /// LiteRT-LM, for `.litertlm` bundles.
     #[serde(rename = "litert_lm")]
     LiteRtLm,
+    /// candle, for Whisper checkpoints.
+    Whisper,
 }
 
 /// A loaded model, and the settings that it really runs with.

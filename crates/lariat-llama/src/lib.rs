@@ -16,9 +16,9 @@ mod tokenizer;
 mod word_pieces;
 
 pub use cpu::{default_threads, unused_cpu_features};
+pub use encoder::decision_prompts;
 #[cfg(feature = "rpc")]
 pub use ffi::serve_rpc;
-pub use encoder::decision_prompts;
 pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};

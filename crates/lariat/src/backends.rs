@@ -12,6 +12,8 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
         lariat_core::Runtime::LlamaCpp => lariat_llama::load(spec, monitor),
         #[cfg(feature = "litert")]
         lariat_core::Runtime::LiteRtLm => crate::runtimes::load_litert(spec, monitor),
+        #[cfg(feature = "whisper")]
+        lariat_core::Runtime::Whisper => lariat_whisper::load(spec, monitor),
         runtime => Err(Error::unsupported(
             format!("{runtime:?}"),
             "this build leaves out its cargo feature",

@@ -22,6 +22,7 @@ mod extract;
 mod fetch;
 mod format;
 mod import;
+mod live;
 pub mod models;
 mod os;
 #[cfg(feature = "llama")]
@@ -35,6 +36,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -55,6 +57,7 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use live::LiveAudio;
 #[cfg(feature = "llama")]
 pub use rpc::serve_rpc;
 pub use schemars;

@@ -12,3 +12,4 @@ mod server;
 mod speech;
 mod support;
 mod text;
+mod whisper;
