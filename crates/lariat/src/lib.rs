@@ -23,6 +23,8 @@ mod fetch;
 mod format;
 mod import;
 mod live;
+#[cfg(doctest)]
+mod manual;
 pub mod models;
 mod os;
 #[cfg(feature = "llama")]

@@ -81,8 +81,7 @@ impl Chooser {
             Channel::Answer
         };
         // The model's own choice is usually allowed, and checking one token is far cheaper than all.
-        candidates.fill(logits)?;
-        let mut token = self.sampler.pick(candidates)?;
+let mut token = self.sampler.pick_from(logits, candidates)?;
         if !self.allows(token, channel)? {
             candidates.fill(logits)?;
             match channel {
@@ -129,8 +128,7 @@ impl Chooser {
             // The prompt ends with an empty thought, and the space after it.
             opening = marks.after_thought.trim_start().to_owned();
         } else if let Some(thoughts) = thoughts.as_ref().filter(|_| *budget != Some(0)) {
-            candidates.fill(logits)?;
-            let first = self.tokenizer.vocab.piece(self.sampler.pick(candidates)?);
+let first = self.tokenizer.vocab.piece(self.sampler.pick_from(logits, candidates)?);
             let (first, start) = (first.trim_ascii_start(), thoughts.start.as_bytes());
             if !first.is_empty() && (start.starts_with(first) || first.starts_with(start)) {
                 opening.clone_from(&thoughts.start);

@@ -1,6 +1,5 @@
 //! One request's tokens, and the reply that they make.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
@@ -8,8 +7,9 @@ use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
 use super::draft::Drafter;
 use super::media::Placed;
 use super::regime::Regime;
-use crate::ffi::{Candidates, Token, TokenKind, Vocab};
-use crate::reply::{Channel, Chooser, Reader, logprob_of};
+use super::voice::Voice;
+use crate::ffi::{Candidates, Token, TokenKind};
+use crate::reply::{Channel, logprob_of};
 
 /// Cells set aside for a reply. A longer one grows into free cells, or makes a later request wait.
 const REPLY_RESERVE: usize = 256;
@@ -22,15 +22,6 @@ pub struct Prompt {
     pub media: Vec<Placed>,
     /// Messages dropped to make it fit.
     pub trimmed: usize,
-}
-
-/// How tokens become a reply.
-pub struct Voice {
-    pub vocab: Vocab,
-    pub chooser: Chooser,
-    pub reader: Reader,
-    /// The control tokens that the reader sees, or `None` for all.
-    pub shown: Option<HashSet<Token>>,
 }
 
 /// Everything about a request but its KV cells, so that it can lose those and carry on later.

@@ -11,6 +11,7 @@ mod seats;
 mod slots;
 mod stepper;
 mod threads;
+mod voice;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

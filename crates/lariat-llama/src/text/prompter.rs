@@ -1,21 +1,17 @@
 //! Turns a chat or completion request into a generation that is ready to run.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::HashSet;
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use lariat_core::{
-    CancelToken, Capabilities, Error, Feature, Format, Message, Part, Result, Sampling,
-    TextOptions, fit_turns,
-};
+use lariat_core::{CancelToken, Capabilities, Error, Feature, Message, Part, Result, TextOptions, fit_turns};
 
-use super::generation::{Generation, Prompt, Voice};
+use super::generation::{Generation, Prompt};
 use super::media::Senses;
+use super::voice::{NO_THINKING, Voices};
 use crate::Header;
-use crate::chat::{ChatFormat, Thoughts, Turn, TurnMarks, answer_format, must_call};
-use crate::ffi::{Grammar, Model, Rendered, Sampler, Template, Token};
+use crate::chat::{ChatFormat, Turn};
+use crate::ffi::{Model, Template, Token};
 use crate::literal::{MEDIA_MARK, keep_controls};
-use crate::reply::{Chooser, Guides, Reader, Rule, Syntax, Thinking};
 use crate::tokenizer::Tokenizer;
 
 pub struct Prompter {
@@ -26,8 +22,7 @@ pub struct Prompter {
     /// The latest template override. Compiling one renders it dozens of times.
     other_format: RefCell<Option<(String, Rc<ChatFormat>)>>,
     senses: Option<Rc<Senses>>,
-    guides: OnceCell<Result<Guides>>,
-    recommended: Sampling,
+voices: Voices,
     context: usize,
 }
 
@@ -56,8 +51,7 @@ impl Prompter {
             format: format.map(Rc::new),
             other_format: RefCell::default(),
             senses,
-            guides: OnceCell::new(),
-            recommended: header.recommended_sampling(),
+            voices: Voices::new(tokenizer, header.recommended_sampling(), context),
             context,
         }
     }
@@ -98,12 +92,7 @@ impl Prompter {
         cancel: &CancelToken,
     ) -> Result<Generation> {
         let tokens = self.tokenizer.encode_prompt(&keep_controls(prompt), self.context, cancel)?;
-        let rule = options
-            .format
-            .as_ref()
-            .map_or(Ok(Rule::Free), |format| self.format_rule(format, cancel))?;
-        let reader = Reader::new(Syntax::Plain, options, Vec::new(), Vec::new());
-        let voice = self.voice(options, rule, Thinking::default(), reader, &[])?;
+        let voice = self.voices.for_completion(options, cancel)?;
         Ok(Generation::new(
             Prompt { tokens, ..Prompt::default() },
             voice,
@@ -129,7 +118,7 @@ impl Prompter {
             true => fit_turns(messages, self.context, options.max_tokens, render)?,
             false => (render(messages)?.0, 0),
         };
-        let voice = self.chat_voice(&format, turn, options, cancel)?;
+        let voice = self.voices.for_chat(&format, turn, options, cancel)?;
         Ok(Generation::new(
             Prompt { trimmed, ..prompt },
             voice,
@@ -224,127 +213,4 @@ impl Prompter {
             Ok(prompt)
         }
     }
-
-    fn chat_voice(
-        &self,
-        format: &ChatFormat,
-        turn: Turn,
-        options: &TextOptions,
-        cancel: &CancelToken,
-    ) -> Result<Voice> {
-        let (thoughts, may_call) =
-            (Thoughts::new(&turn.rendered), !options.callable_tools().is_empty());
-        let Rendered { stops, preserved, grammar, triggers, thinks, thought_ends, parser, .. } =
-            turn.rendered;
-        if options.reasoning == Some(true) && !thinks {
-            return Err(Error::unsupported(Feature::Reasoning, NO_THINKING));
-        }
-        if options.reasoning_budget.is_some() && thinks && thoughts.is_none() {
-            return Err(Error::unsupported(
-                Feature::ReasoningBudget,
-                "the chat template does not mark where thinking starts",
-            ));
-        }
-        // Some templates have no switch, so a thought that starts anyway is ended at once.
-        let budget =
-            if options.reasoning == Some(false) { Some(0) } else { options.reasoning_budget };
-
-        let (rule, syntax) = match answer_format(options) {
-            _ if turn.generic => (
-                Rule::Guide(Box::new(self.guides()?.for_tools(options, cancel)?)),
-                Syntax::GenericTools,
-            ),
-            Some(format) => (self.format_rule(format, cancel)?, Syntax::Plain),
-            None if may_call && !grammar.is_empty() => {
-                let grammar = Grammar::new(&self.tokenizer.vocab, &grammar, &triggers)
-                    .map_err(|cause| Error::invalid("tools", cause))?;
-                (
-                    self.calls_rule(
-                        grammar,
-                        !triggers.is_empty(),
-                        &turn.rendered.generation_prompt,
-                    )?,
-                    Syntax::Native(parser),
-                )
-            }
-            None if may_call || thinks || !preserved.is_empty() => {
-                (Rule::Free, Syntax::Native(parser))
-            }
-            None => (Rule::Free, Syntax::Plain),
-        };
-        let is_led = rule.covers_answer() || must_call(options);
-        let marks = if is_led || thoughts.is_some() && budget.is_some() {
-            format.marks(must_call(options) && !turn.generic).clone()
-        } else {
-            TurnMarks::default()
-        };
-        let thinking = Thinking { thoughts, marks, budget, may_call, is_led };
-        let (stops, preserved) =
-            if rule.covers_answer() { Default::default() } else { (stops, preserved) };
-        let mut reader = Reader::new(syntax, options, stops, thought_ends);
-        reader.drops_first_space = answer_format(options).is_none()
-            && !turn.rendered.prompt.ends_with(char::is_whitespace);
-        self.voice(options, rule, thinking, reader, &preserved)
-    }
-
-    /// A grammar that covers the whole turn starts with the part that the prompt already has.
-    fn calls_rule(
-        &self,
-        mut grammar: Grammar,
-        lazy: bool,
-        generation_prompt: &str,
-    ) -> Result<Rule> {
-        if !lazy && !generation_prompt.is_empty() {
-            let mut tokens = self.tokenizer.encode_continuation(generation_prompt).into_iter();
-            tokens.try_for_each(|token| grammar.accept(token)).map_err(Error::inference)?;
-        }
-        Ok(Rule::Calls { grammar, lazy })
-    }
-
-    fn format_rule(&self, format: &Format, cancel: &CancelToken) -> Result<Rule> {
-        match format {
-            Format::Gbnf(source) => Grammar::new(&self.tokenizer.vocab, source, &[])
-                .map(Rule::Grammar)
-                .map_err(|cause| {
-                    Error::invalid("format", format!("the GBNF grammar is invalid: {cause}"))
-                }),
-            _ => Ok(Rule::Guide(Box::new(self.guides()?.for_format(format, cancel)?))),
-        }
-    }
-
-    fn guides(&self) -> Result<&Guides> {
-        self.guides
-            .get_or_init(|| Guides::new(&self.tokenizer.vocab))
-            .as_ref()
-            .map_err(Error::clone)
-    }
-
-    fn voice(
-        &self,
-        options: &TextOptions,
-        rule: Rule,
-        thinking: Thinking,
-        reader: Reader,
-        preserved: &[String],
-    ) -> Result<Voice> {
-        let vocab = self.tokenizer.vocab.clone();
-        let mut sampling = options.sampling.or(&self.recommended);
-        sampling.seed = sampling.seed.or(options.reproducible.then_some(0));
-        // A caller's grammar counts a control token's spelling as text, so it has to be shown.
-        let shown = (!matches!(rule, Rule::Grammar(_))).then(|| {
-            preserved
-                .iter()
-                .flat_map(|spelling| self.tokenizer.encode(spelling))
-                .collect::<HashSet<_>>()
-        });
-        let chooser = Chooser::new(
-            &self.tokenizer,
-            Sampler::new(&vocab, &sampling, self.context)?,
-            rule,
-            thinking,
-        );
-        Ok(Voice { vocab, chooser, reader, shown })
-    }
 }
-
-const NO_THINKING: &str = "the chat template has no place for thinking";
