@@ -5,6 +5,8 @@ mod driver;
 mod failure;
 mod input;
 mod interrupt;
+mod lines;
+mod live_input;
 mod model_args;
 mod output;
 mod progress;

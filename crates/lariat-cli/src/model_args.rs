@@ -21,7 +21,7 @@ pub struct ModelArgs {
     /// The multimodal projector [default: the one in the model's repo]
     #[arg(long, visible_alias = "mmproj", value_name = "SOURCE")]
     projector: Option<String>,
-    /// How to import a safetensors model: Q8_0, F16 or Q4_K_M [default: Q8_0]
+    /// How to import a safetensors model: Q8_0, F16 or Q4_K_M [default: Q8_0; F16 for encoders]
     #[arg(long, value_name = "TYPE")]
     quantization: Option<Quantization>,
     /// CPU threads [default: the physical cores]
@@ -33,6 +33,9 @@ pub struct ModelArgs {
     /// See each image in about this many tokens; fewer are faster [default: the model's own]
     #[arg(long, value_name = "TOKENS")]
     image_tokens: Option<usize>,
+    /// Spread the model over these `lariat rpc-worker`s
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    rpc: Vec<String>,
     /// Where the model runs
     #[arg(long, default_value = "auto")]
     device: DeviceArg,
@@ -49,6 +52,7 @@ enum DeviceArg {
     Auto,
     Cpu,
     Gpu,
+    Npu,
 }
 
 #[derive(ValueEnum, Clone, Copy)]
@@ -73,11 +77,13 @@ impl ModelArgs {
         config.quantization = self.quantization;
         config.threads = self.threads;
         config.context = self.context;
+        config.rpc.clone_from(&self.rpc);
         config.image_tokens = self.image_tokens;
         config.device(match self.device {
             DeviceArg::Auto => Device::Auto,
             DeviceArg::Cpu => Device::Cpu,
             DeviceArg::Gpu => Device::Gpu,
+            DeviceArg::Npu => Device::Npu,
         })
     }
 

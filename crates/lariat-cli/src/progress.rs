@@ -76,6 +76,7 @@ fn label(progress: &Progress) -> String {
         Stage::Prefill => "Reading the prompt",
         Stage::Speak => "Speaking",
         Stage::Transcribe => "Transcribing",
+        Stage::Encode => "Reading",
         _ => "Working",
     };
     format!("{action} {}", progress.item).trim_end().to_owned()

@@ -10,6 +10,9 @@ use crate::{
     Adapter, AudioSource, Device, Error, Feature, Message, Part, Reply, Result, Runtime, Speech,
     SpeechOptions, TextOptions, TranscribeOptions, Transcript, conversation, speech,
 };
+use crate::{
+    DecisionRequest, Decisions, EmbedOptions, Embeddings, Ranking, RerankOptions, embedding,
+};
 
 /// The most text in one request: about two million tokens.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;
@@ -32,6 +35,7 @@ pub struct LoadSpec {
     pub context: Option<usize>,
     pub parallel: Option<usize>,
     pub image_tokens: Option<usize>,
+    pub rpc: Vec<String>,
     pub device: Device,
     /// Set by the supervisor, so that a restarted worker has the adapters of the last.
     pub adapters: Vec<Adapter>,
@@ -78,6 +82,16 @@ pub enum Job {
         audio: AudioSource,
         options: TranscribeOptions,
     },
+    Embed {
+        texts: Vec<String>,
+        options: EmbedOptions,
+    },
+    Rerank {
+        query: String,
+        documents: Vec<String>,
+        options: RerankOptions,
+    },
+    Decide(DecisionRequest),
 }
 
 /// What work ends with.
@@ -96,6 +110,9 @@ pub enum Output {
     Text(String),
     Speech(Speech),
     Transcript(Transcript),
+    Embeddings(Embeddings),
+    Ranking(Ranking),
+    Decisions(Decisions),
 }
 
 impl Job {
@@ -122,7 +139,13 @@ impl Job {
             Self::SetAdapters { .. } => vec![Feature::Adapters],
             Self::SaveCache { .. } | Self::RestoreCache { .. } => vec![Feature::SavedCache],
             Self::Speak { .. } => vec![Feature::Speak],
-            Self::Transcribe { .. } => vec![Feature::Transcribe],
+            Self::Transcribe { options, .. } => {
+                let translate = options.translate.then_some(Feature::Translate);
+                [Feature::Transcribe].into_iter().chain(translate).collect()
+            }
+            Self::Embed { .. } => vec![Feature::Embed],
+            Self::Rerank { .. } => vec![Feature::Rerank],
+            Self::Decide(_) => vec![Feature::Decide],
         }
     }
 
@@ -148,6 +171,13 @@ impl Job {
                 speech::validate_text(text, *streamed).and(options.validate())
             }
             Self::Transcribe { audio, options } => audio.validate().and(options.validate()),
+            Self::Embed { texts, options } => {
+                embedding::validate_items("texts", texts).and(options.validate())
+            }
+            Self::Rerank { query, documents, options } => embedding::validate_query(query)
+                .and(embedding::validate_items("documents", documents))
+                .and(options.validate()),
+            Self::Decide(request) => request.validate(),
             Self::Tokenize { text } => at_most("text", text.len(), MAX_TEXT_BYTES, "bytes"),
             Self::Detokenize { tokens } => {
                 at_most("tokens", tokens.len(), MAX_TEXT_BYTES / 4, "tokens")

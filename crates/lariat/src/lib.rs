@@ -16,13 +16,18 @@ mod adapters;
 mod backends;
 mod checked_calls;
 mod config;
+mod encoding;
 mod engine;
 mod extract;
 mod fetch;
 mod format;
 mod import;
+mod live;
 pub mod models;
 mod os;
+#[cfg(feature = "llama")]
+mod rpc;
+pub mod runtimes;
 mod session;
 mod speech;
 mod status;
@@ -31,6 +36,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -40,6 +46,10 @@ pub use lariat_core::{
     ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
 };
 pub use lariat_core::{
+    Answer, DecisionRequest, DecisionUsage, Decisions, EmbedOptions, Embeddings, Hit, Question,
+    Ranking, RerankOptions,
+};
+pub use lariat_core::{
     AudioSource, Pcm, Segment, Speech, SpeechOptions, TranscribeOptions, Transcript,
 };
 pub use lariat_core::{
@@ -47,6 +57,9 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use live::LiveAudio;
+#[cfg(feature = "llama")]
+pub use rpc::serve_rpc;
 pub use schemars;
 pub use session::{ChatSession, Restored};
 pub use status::Health;

@@ -1,12 +1,19 @@
 //! One file for each command.
 
+mod bench;
 mod chat;
+mod decide;
 mod doctor;
+mod embed;
 mod inspect;
 mod list;
 mod pull;
+mod rerank;
 mod rm;
+mod rpc_worker;
 mod run;
+mod runtime;
+mod serve;
 mod speak;
 mod tokenize;
 mod transcribe;
@@ -27,8 +34,16 @@ pub enum Command {
     Speak(speak::Speak),
     /// Write down the words in a recording
     Transcribe(transcribe::Transcribe),
+    /// Serve models through OpenAI's HTTP API, with a chat page
+    Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
+    /// Turn texts into vectors
+    Embed(embed::Embed),
+    /// Order documents by relevance to a query
+    Rerank(rerank::Rerank),
+    /// Answer typed questions about a text or JSON state
+    Decide(decide::Decide),
     /// Download a model, or update it
     Pull(pull::Pull),
     /// List the cached models
@@ -39,6 +54,13 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Show what this build can use on this machine
     Doctor,
+    /// Manage the runtimes that are not built in
+    #[command(subcommand)]
+    Runtime(runtime::Action),
+    /// Measure a text model's speed on this device
+    Bench(bench::Bench),
+    /// Lend this machine to a model that runs elsewhere with --rpc
+    RpcWorker(rpc_worker::RpcWorker),
     /// Check Lariat's promises with your model on this device
     #[command(subcommand)]
     Validate(validate::Pack),
@@ -51,12 +73,19 @@ impl Command {
             Self::Chat(command) => command.run(json),
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
+            Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
+            Self::Embed(command) => command.run(),
+            Self::Rerank(command) => command.run(),
+            Self::Decide(command) => command.run(),
             Self::Pull(command) => command.run(json),
             Self::List => list::run(json),
             Self::Rm(command) => command.run(json),
             Self::Inspect(command) => command.run(json),
             Self::Doctor => doctor::run(json),
+            Self::Runtime(action) => action.run(json),
+            Self::Bench(command) => command.run(json),
+            Self::RpcWorker(command) => command.run(),
             Self::Validate(pack) => pack.run(json),
         }
     }

@@ -1,9 +1,15 @@
 //! The `lariat` binary as users run it, and as the worker of a library host.
 #![cfg(unix)]
 
+mod adapters;
 mod cache;
+mod encoders;
+#[cfg(feature = "litert")]
+mod litert;
 mod packs;
 mod processes;
+mod server;
 mod speech;
 mod support;
 mod text;
+mod whisper;

@@ -2,11 +2,16 @@
 
 mod adapters;
 mod batching;
+mod decisions;
+mod embeddings;
 mod files;
 mod formats;
+#[cfg(feature = "litert")]
+mod litert;
 mod media;
 mod prompts;
 mod reasoning;
+mod reranking;
 mod sampling;
 mod saving;
 mod sessions;
