@@ -84,7 +84,13 @@ fn a_checkpoint_is_checked_before_only_the_weights_that_import_needs_are_fetched
 
 #[test]
 fn a_laya_checkpoint_is_fetched_without_the_others_in_its_subfolders() {
-    let wanted = ["rl_agent_config.json", "encoder/config.json", "tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json", "model.safetensors"];
+    let wanted = [
+        "rl_agent_config.json",
+        "encoder/config.json",
+        "tokenizer/tokenizer.json",
+        "tokenizer/tokenizer_config.json",
+        "model.safetensors",
+    ];
     let others = ["multilingual/rl_agent_config.json", "multilingual/model.safetensors"];
     let f = Fixture::with_files(&[&wanted[..], &others].concat());
     let checkpoint = f.checkpoint(REPO);

@@ -79,7 +79,6 @@ impl Purpose {
         tokenizer: &Rc<Tokenizer>,
         info: &mut ModelInfo,
     ) -> Result<Box<dyn Specialist>> {
-        
         let (feature, pooling, default_longest) = match self {
             Self::Embed(pooling) => (Feature::Embed, pooling, DEFAULT_LONGEST),
             Self::Rerank => (Feature::Rerank, Pooling::Rank, DEFAULT_LONGEST),
