@@ -41,7 +41,8 @@ impl Lines {
         {
             lines.extend(self.line()?.inspect(|line| bytes += line.len()));
         }
-        Ok(lines)
+        // In a file with carriage returns alone, what was read as one line is several.
+        Ok(lines.iter().flat_map(|line| line.split('\n')).map(str::to_owned).collect())
     }
 
     /// The next line, without its ending or a byte-order mark.

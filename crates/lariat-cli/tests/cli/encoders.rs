@@ -19,7 +19,7 @@ fn lines(ran: Ran) -> Vec<Value> {
 fn embed_gives_one_vector_for_each_argument_or_line_however_the_file_was_saved() {
     let vectors = embed(&["Air", "", "Paris", "--dimensions", "4"], "").json();
     assert_eq!(vectors[2].as_array().unwrap().len(), 4);
-    for file in ["Air\n\nParis\n", "\u{FEFF}Air\r\n\r\nParis\r\n"] {
+    for file in ["Air\n\nParis\n", "\u{FEFF}Air\r\n\r\nParis\r\n", "Air\r\rParis\r"] {
         assert_eq!(json!(lines(embed(&["--dimensions", "4"], file))), vectors);
     }
     assert_eq!(lines(embed(&["--dimensions", "1"], "Air\n".repeat(600) + "Paris")).len(), 601);

@@ -86,7 +86,7 @@ fn files_saved_on_windows_or_by_older_transformers_give_the_same_model() {
 
 #[test]
 fn what_would_change_the_result_is_refused_by_name() {
-    let (bert, laya): (fn() -> Checkpoint, fn() -> Checkpoint) = (bert, laya);
+    let [bert, laya]: [fn() -> Checkpoint; 2] = [bert, laya];
     let encoder = "encoder/config.json";
     for (checkpoint, file, path, value, word) in [
         (bert, "config.json", "hidden_act", json!("relu"), "hidden_act"),
