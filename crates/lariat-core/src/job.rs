@@ -35,6 +35,7 @@ pub struct LoadSpec {
     pub context: Option<usize>,
     pub parallel: Option<usize>,
     pub image_tokens: Option<usize>,
+    pub rpc: Vec<String>,
     pub device: Device,
     /// Set by the supervisor, so that a restarted worker has the adapters of the last.
     pub adapters: Vec<Adapter>,
@@ -138,7 +139,10 @@ impl Job {
             Self::SetAdapters { .. } => vec![Feature::Adapters],
             Self::SaveCache { .. } | Self::RestoreCache { .. } => vec![Feature::SavedCache],
             Self::Speak { .. } => vec![Feature::Speak],
-            Self::Transcribe { .. } => vec![Feature::Transcribe],
+            Self::Transcribe { options, .. } => {
+                let translate = options.translate.then_some(Feature::Translate);
+                [Feature::Transcribe].into_iter().chain(translate).collect()
+            }
             Self::Embed { .. } => vec![Feature::Embed],
             Self::Rerank { .. } => vec![Feature::Rerank],
             Self::Decide(_) => vec![Feature::Decide],

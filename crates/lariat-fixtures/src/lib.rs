@@ -1,10 +1,12 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+pub mod bundles;
 mod direct;
 mod encoders;
 mod gguf;
 mod parrot;
 mod speech;
+mod talk;
 
 pub use direct::{Trace, trace};
 pub use encoders::{
@@ -13,6 +15,7 @@ pub use encoders::{
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
+pub use talk::{SPANISH, Talk, WHISPER, words};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -8,14 +8,19 @@ mod ffi;
 mod gguf;
 mod literal;
 mod load;
+mod placement;
 mod reply;
 mod speech;
 mod text;
 mod tokenizer;
 mod word_pieces;
 
-pub use cpu::unused_cpu_features;
+pub use cpu::{default_threads, unused_cpu_features};
 pub use encoder::decision_prompts;
+#[cfg(feature = "rpc")]
+pub use ffi::serve_rpc;
 pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};
+#[cfg(not(feature = "rpc"))]
+pub use placement::serve_rpc;

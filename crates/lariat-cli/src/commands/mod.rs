@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod bench;
 mod chat;
 mod decide;
 mod doctor;
@@ -9,7 +10,10 @@ mod list;
 mod pull;
 mod rerank;
 mod rm;
+mod rpc_worker;
 mod run;
+mod runtime;
+mod serve;
 mod speak;
 mod tokenize;
 mod transcribe;
@@ -30,6 +34,8 @@ pub enum Command {
     Speak(speak::Speak),
     /// Write down the words in a recording
     Transcribe(transcribe::Transcribe),
+    /// Serve models through OpenAI's HTTP API, with a chat page
+    Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),
     /// Turn texts into vectors
@@ -48,6 +54,13 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Show what this build can use on this machine
     Doctor,
+    /// Manage the runtimes that are not built in
+    #[command(subcommand)]
+    Runtime(runtime::Action),
+    /// Measure a text model's speed on this device
+    Bench(bench::Bench),
+    /// Lend this machine to a model that runs elsewhere with --rpc
+    RpcWorker(rpc_worker::RpcWorker),
     /// Check Lariat's promises with your model on this device
     #[command(subcommand)]
     Validate(validate::Pack),
@@ -60,6 +73,7 @@ impl Command {
             Self::Chat(command) => command.run(json),
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
+            Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
             Self::Embed(command) => command.run(),
             Self::Rerank(command) => command.run(),
@@ -69,6 +83,9 @@ impl Command {
             Self::Rm(command) => command.run(json),
             Self::Inspect(command) => command.run(json),
             Self::Doctor => doctor::run(json),
+            Self::Runtime(action) => action.run(json),
+            Self::Bench(command) => command.run(json),
+            Self::RpcWorker(command) => command.run(),
             Self::Validate(pack) => pack.run(json),
         }
     }

@@ -6,6 +6,8 @@ mod decisions;
 mod embeddings;
 mod files;
 mod formats;
+#[cfg(feature = "litert")]
+mod litert;
 mod media;
 mod prompts;
 mod reasoning;
