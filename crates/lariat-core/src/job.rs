@@ -28,6 +28,8 @@ pub struct RequestId(pub u64);
 #[allow(missing_docs)]
 pub struct LoadSpec {
     pub runtime: Runtime,
+    /// What to call an imported model, whose file is named by a hash.
+    pub name: Option<String>,
     /// One file, or every shard in order.
     pub weights: Vec<PathBuf>,
     pub projector: Option<PathBuf>,

@@ -26,7 +26,7 @@ pub struct Checkpoint {
     /// The source's `:QUANT` suffix, as written.
     pub quantization: Option<String>,
     /// The source without that suffix. It stays the same when the contents change.
-    pub(crate) origin: String,
+    pub origin: String,
     /// Changes whenever the contents do.
     pub(crate) fingerprint: String,
 }

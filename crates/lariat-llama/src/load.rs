@@ -74,7 +74,8 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
 
     let mut info = ModelInfo::default();
     let file_name = spec.weights[0].file_stem().unwrap_or_default().to_string_lossy();
-    info.name = header.text("general.name").unwrap_or(&file_name).to_owned();
+    info.name =
+        header.text("general.name").or(spec.name.as_deref()).unwrap_or(&file_name).to_owned();
     info.architecture = header.architecture().to_owned();
     info.runtime = Runtime::LlamaCpp;
     info.weights = placement::weights_by_device(&log);

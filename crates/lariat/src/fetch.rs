@@ -22,7 +22,7 @@ pub fn fetch_from(
 ) -> Result<LoadSpec> {
     let check =
         |dir: &Path| if whisper::is_in(dir) { whisper::check(dir) } else { import::check(dir) };
-    let mut runtime = None;
+    let (mut runtime, mut name) = (None, None);
     let (weights, found_projector) = match store.resolve_checked(
         &model.source,
         refresh,
@@ -36,6 +36,11 @@ pub fn fetch_from(
         Resolved::Checkpoint(checkpoint) => {
             let (weights, projector) =
                 import::run(store, &checkpoint, model.quantization, monitor)?;
+            name = checkpoint
+                .origin
+                .rsplit(['/', '\\'])
+                .find(|part| !part.is_empty())
+                .map(str::to_owned);
             (vec![weights], projector)
         }
         Resolved::Files { .. } if model.quantization.is_some() => {
@@ -54,6 +59,7 @@ pub fn fetch_from(
         runtime: runtimes.pop().ok_or_else(|| Error::model("the source holds no model file"))?,
         weights: weights.into_iter().map(absolute).collect::<Result<_>>()?,
         projector: projector.map(absolute).transpose()?,
+        name,
         threads: model.threads,
         context: model.context,
         parallel: model.parallel,

@@ -9,8 +9,8 @@ use std::ffi::{CStr, c_void};
 use lariat_core::{CancelToken, Result};
 use llama_cpp_sys_4 as sys;
 
-/// Multiply-adds between checkpoints: a few milliseconds on a CPU. Each checkpoint restarts the
-/// compute threads, so one for every node would be several times slower.
+/// Multiply-adds between checkpoints: a few milliseconds on a CPU. Each checkpoint makes the
+/// compute threads meet, so one for every node would be slower.
 const WORK_PER_CHECKPOINT: i64 = 100_000_000;
 /// What one element of any other operation costs, in multiply-adds of a matrix product.
 const ELEMENT_COST: i64 = 32;

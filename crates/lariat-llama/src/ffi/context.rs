@@ -65,7 +65,7 @@ pub struct Context {
     settings: ContextSettings,
     /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
     last_pass: Batch,
-    pool: ThreadPool,
+    pub(super) pool: Rc<ThreadPool>,
     /// The adapters that llama.cpp points to.
     adapters: Vec<Rc<Lora>>,
     pub(super) model: Rc<Model>,
@@ -76,7 +76,7 @@ type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
 impl Context {
     /// Allocates the cache and the buffers.
     pub fn new(model: &Rc<Model>, settings: ContextSettings) -> Result<Self> {
-        let pool = ThreadPool::new(settings.threads)?;
+        let pool = Rc::new(ThreadPool::new(settings.threads)?);
         let params = settings.params();
         // SAFETY: the model is live, and the call catches its own exceptions.
         let (raw, cause) =

@@ -9,6 +9,7 @@ mod batch;
 mod checkpoints;
 mod chunks;
 mod context;
+mod cpu_backends;
 mod encoder;
 mod frame_tokens;
 mod grammar;

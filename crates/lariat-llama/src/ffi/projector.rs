@@ -1,5 +1,6 @@
 //! A multimodal projector: the encoders and decoders beside a model.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::ptr::NonNull;
 use std::rc::Rc;
@@ -9,7 +10,8 @@ use llama_cpp_sys_4 as sys;
 
 use super::checkpoints::{Checkpoints, on_eval};
 use super::model::{OnProgress, c_path, report_progress};
-use super::{Context, Model, Watch, log};
+use super::thread_pool::ThreadPool;
+use super::{Context, Model, Watch, cpu_backends, log};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ProjectorSettings {
@@ -26,6 +28,9 @@ pub struct Projector {
     raw: NonNull<sys::mtmd_context>,
     // An `Rc`, because moving a `Box` would invalidate the pointer that mtmd holds.
     checkpoints: Rc<Checkpoints>,
+    /// mtmd owns these, and they point to the pool once it is set.
+    cpu_backends: Vec<sys::ggml_backend_t>,
+    pool: Cell<Option<Rc<ThreadPool>>>,
     on_gpu: bool,
     _model: Rc<Model>,
 }
@@ -54,12 +59,18 @@ impl Projector {
 
         // SAFETY: the path and the progress callback outlive the call, which catches its own
         // exceptions. The model and the checkpoints are kept until the projector is freed.
-        let (raw, cause) = log::explained(|| unsafe {
-            sys::mtmd_init_from_file(path.as_ptr(), model.raw(), params)
-        });
+        let load = || unsafe { sys::mtmd_init_from_file(path.as_ptr(), model.raw(), params) };
+        let ((raw, cause), cpu_backends) = cpu_backends::made_during(|| log::explained(load));
         let raw = NonNull::new(raw)
             .ok_or_else(|| Error::model(format!("the projector did not load: {cause}")))?;
-        Ok(Self { raw, checkpoints, on_gpu, _model: Rc::clone(model) })
+        Ok(Self {
+            raw,
+            checkpoints,
+            cpu_backends,
+            pool: Cell::default(),
+            on_gpu,
+            _model: Rc::clone(model),
+        })
     }
 
     pub(super) fn raw(&self) -> *mut sys::mtmd_context {
@@ -91,8 +102,12 @@ impl Projector {
         watch: &Watch,
         call: impl FnOnce(*mut sys::llama_context) -> i32,
     ) -> Result<i32> {
-        // The projector has threads of its own, which the model's would spin against.
-        context.rest();
+        for &backend in &self.cpu_backends {
+            // SAFETY: a load that succeeded keeps each backend that it made until `mtmd_free`, and
+            // the pool is held until then too.
+            unsafe { sys::ggml_backend_cpu_set_threadpool(backend, context.pool.raw()) };
+        }
+        self.pool.set(Some(Rc::clone(&context.pool)));
         let (cancel, alive) = (watch.cancel, watch.alive);
         let should_abort = || {
             alive();

@@ -21,7 +21,7 @@ impl Candidates {
     pub fn fill(&mut self, logits: &[f32]) -> Result<()> {
         // Sorting NaN is undefined behaviour in C++. A fold with no early exit vectorises.
         if !logits.iter().fold(true, |sound, &logit| sound & (logit < f32::INFINITY)) {
-return Err(not_numbers());
+            return Err(not_numbers());
         }
         self.0.clear();
         let all = logits.iter().enumerate();
@@ -47,7 +47,11 @@ return Err(not_numbers());
                 if logit.is_nan() || logit == f32::INFINITY {
                     return Err(not_numbers());
                 }
-                self.0.extend((logit > floor).then_some(sys::llama_token_data { id, logit, p: 0.0 }));
+                self.0.extend((logit > floor).then_some(sys::llama_token_data {
+                    id,
+                    logit,
+                    p: 0.0,
+                }));
             }
             if self.0.len() > 2 * count {
                 self.0.sort_by(|a, b| b.logit.total_cmp(&a.logit));
@@ -118,9 +122,15 @@ impl Sampler {
             }
             chain
         };
-        let kept = if temperature < 1e-6 { 1 } else { sampling.top_k.unwrap_or(DEFAULT_TOP_K) as usize };
-let shortlist = lowered_at_most(sampling, &biases).filter(|_| kept > 0).map(|lowered| kept.saturating_add(lowered)).filter(|&count| count <= LONGEST_SHORTLIST);
-NonNull::new(chain).map(|chain| Self { chain, shortlist }).ok_or_else(|| Error::inference("could not make a sampler"))
+        let kept =
+            if temperature < 1e-6 { 1 } else { sampling.top_k.unwrap_or(DEFAULT_TOP_K) as usize };
+        let shortlist = lowered_at_most(sampling, &biases)
+            .filter(|_| kept > 0)
+            .map(|lowered| kept.saturating_add(lowered))
+            .filter(|&count| count <= LONGEST_SHORTLIST);
+        NonNull::new(chain)
+            .map(|chain| Self { chain, shortlist })
+            .ok_or_else(|| Error::inference("could not make a sampler"))
     }
 
     /// Chooses a token, and remembers it for the penalties.
@@ -175,9 +185,19 @@ fn not_numbers() -> Error {
 
 /// How many tokens the biases and penalties can lower, unless they can also raise one.
 fn lowered_at_most(sampling: &Sampling, biases: &[sys::llama_logit_bias]) -> Option<usize> {
-    let penalties = [sampling.repeat_penalty.map(|scale| scale - 1.0), sampling.frequency_penalty, sampling.presence_penalty].map(|penalty| penalty.unwrap_or(0.0));
-    let only_lowers = penalties.iter().all(|&penalty| penalty >= 0.0) && biases.iter().all(|entry| entry.bias <= 0.0);
-    let recent = if penalties == [0.0; 3] { 0 } else { sampling.penalty_window.unwrap_or(DEFAULT_WINDOW) as usize };
+    let penalties = [
+        sampling.repeat_penalty.map(|scale| scale - 1.0),
+        sampling.frequency_penalty,
+        sampling.presence_penalty,
+    ]
+    .map(|penalty| penalty.unwrap_or(0.0));
+    let only_lowers = penalties.iter().all(|&penalty| penalty >= 0.0)
+        && biases.iter().all(|entry| entry.bias <= 0.0);
+    let recent = if penalties == [0.0; 3] {
+        0
+    } else {
+        sampling.penalty_window.unwrap_or(DEFAULT_WINDOW) as usize
+    };
     only_lowers.then_some(recent.saturating_add(biases.len()))
 }
 

@@ -9,8 +9,11 @@ pub(super) fn init() {
     static INIT: Once = Once::new();
     INIT.call_once(|| {
         super::log::install();
-        // SAFETY: it takes no arguments, and `Once` keeps it from racing itself.
-        unsafe { sys::llama_backend_init() }
+        // SAFETY: every other use of ggml waits for this `Once`.
+        unsafe {
+            sys::llama_backend_init();
+            super::cpu_backends::install();
+        }
     });
 }
 

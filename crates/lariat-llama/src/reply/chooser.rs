@@ -81,7 +81,7 @@ impl Chooser {
             Channel::Answer
         };
         // The model's own choice is usually allowed, and checking one token is far cheaper than all.
-let mut token = self.sampler.pick_from(logits, candidates)?;
+        let mut token = self.sampler.pick_from(logits, candidates)?;
         if !self.allows(token, channel)? {
             candidates.fill(logits)?;
             match channel {
@@ -128,7 +128,7 @@ let mut token = self.sampler.pick_from(logits, candidates)?;
             // The prompt ends with an empty thought, and the space after it.
             opening = marks.after_thought.trim_start().to_owned();
         } else if let Some(thoughts) = thoughts.as_ref().filter(|_| *budget != Some(0)) {
-let first = self.tokenizer.vocab.piece(self.sampler.pick_from(logits, candidates)?);
+            let first = self.tokenizer.vocab.piece(self.sampler.pick_from(logits, candidates)?);
             let (first, start) = (first.trim_ascii_start(), thoughts.start.as_bytes());
             if !first.is_empty() && (start.starts_with(first) || first.starts_with(start)) {
                 opening.clone_from(&thoughts.start);

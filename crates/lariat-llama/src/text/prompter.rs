@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use lariat_core::{CancelToken, Capabilities, Error, Feature, Message, Part, Result, TextOptions, fit_turns};
+use lariat_core::{
+    CancelToken, Capabilities, Error, Feature, Message, Part, Result, TextOptions, fit_turns,
+};
 
 use super::generation::{Generation, Prompt};
 use super::media::Senses;
@@ -22,7 +24,7 @@ pub struct Prompter {
     /// The latest template override. Compiling one renders it dozens of times.
     other_format: RefCell<Option<(String, Rc<ChatFormat>)>>,
     senses: Option<Rc<Senses>>,
-voices: Voices,
+    voices: Voices,
     context: usize,
 }
 

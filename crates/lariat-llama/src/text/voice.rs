@@ -36,7 +36,10 @@ impl Voices {
     }
 
     pub fn for_completion(&self, options: &TextOptions, cancel: &CancelToken) -> Result<Voice> {
-        let rule = options.format.as_ref().map_or(Ok(Rule::Free), |format| self.format_rule(format, cancel))?;
+        let rule = options
+            .format
+            .as_ref()
+            .map_or(Ok(Rule::Free), |format| self.format_rule(format, cancel))?;
         let reader = Reader::new(Syntax::Plain, options, Vec::new(), Vec::new());
         self.voice(options, rule, Thinking::default(), reader, &[])
     }
@@ -162,4 +165,3 @@ impl Voices {
         Ok(Voice { vocab, chooser, reader, shown })
     }
 }
-
