@@ -9,7 +9,7 @@ use lariat_media::AudioReader;
 
 /// The real recogniser of the tests. It is downloaded on first use.
 pub const WHISPER: &str = "hf://openai/whisper-tiny";
-/// "Buenos días. Mi casa es muy grande."
+/// "Muchas gracias por la información. Es muy importante para mi familia."
 pub const SPANISH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/talk/spanish.ogg");
 
 const SENTENCES: &str = include_str!("../talk/sentences.txt");
@@ -26,7 +26,7 @@ pub struct Talk {
 }
 
 impl Talk {
-    /// A sentence and its pause take about 4.4 s. They come round again after nine.
+    /// A sentence and its pause take about 3.6 s. They come round again after nine.
     pub fn new(count: usize) -> Self {
         let clip = |index: usize| {
             let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("talk/{index}.ogg"));
@@ -52,16 +52,26 @@ impl Talk {
             return Err(format!("out of order: {pair:?}"));
         }
         let (mut rest, mut worst) = (segments, 0.0_f64);
-        for (text, span) in &self.sentences {
-            let begun =
-                rest.iter().take_while(|segment| segment.start.as_secs_f64() < span.end - 0.2);
-            let own;
-            (own, rest) = rest.split_at(begun.count());
-            let heard: Vec<_> = own.iter().flat_map(|segment| words(&segment.text)).collect();
-            let said = words(text);
+        let mut sentences = self.sentences.iter();
+        while let Some((text, span)) = sentences.next() {
+            let (mut said, mut span) = (words(text), span.clone());
+            let (own, heard) = loop {
+                let has_begun = |segment: &&Segment| segment.start.as_secs_f64() < span.end - 0.2;
+                let own = &rest[..rest.iter().take_while(has_begun).count()];
+                let heard: Vec<_> = own.iter().flat_map(|segment| words(&segment.text)).collect();
+                // A segment may run on into the next sentence.
+                match (heard.len() > said.len() + 2).then(|| sentences.next()).flatten() {
+                    Some((text, next)) => {
+                        said.extend(words(text));
+                        span.end = next.end;
+                    }
+                    None => break (own, heard),
+                }
+            };
+            rest = &rest[own.len()..];
             let missed = said.iter().filter(|word| !heard.contains(word)).count();
             if missed * 3 > said.len() || heard.len().abs_diff(said.len()) > 2 {
-                return Err(format!("{text:?} at {span:.1?} was heard as {heard:?}"));
+                return Err(format!("{said:?} at {span:.1?} was heard as {heard:?}"));
             }
             let (start, end) = (own[0].start.as_secs_f64(), own[own.len() - 1].end.as_secs_f64());
             worst = worst.max((start - span.start).abs()).max((end - span.end).abs());

@@ -14,4 +14,4 @@ while read -r sentence; do
     say en-us "$sentence" "$index.ogg"
     index=$((index + 1))
 done <sentences.txt
-say es "Buenos días. Mi casa es muy grande." spanish.ogg
+say es "Muchas gracias por la información. Es muy importante para mi familia." spanish.ogg

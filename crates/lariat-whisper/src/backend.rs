@@ -49,7 +49,11 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
 fn refuse_settings(spec: &LoadSpec, config: &Config) -> Result<()> {
     let context = config.max_target_positions;
     let refusals = [
-        (spec.device == Device::Gpu, "a GPU", "Whisper runs on the CPU".into()),
+        (
+            !matches!(spec.device, Device::Auto | Device::Cpu),
+            "that device",
+            "Whisper runs on the CPU".into(),
+        ),
         (spec.projector.is_some(), "a projector", "Whisper has its own encoder".into()),
         (spec.image_tokens.is_some(), "image_tokens", "Whisper takes no images".into()),
         (
@@ -81,7 +85,8 @@ impl Backend for Whisper {
         let Some((recording, cancel)) = self.requests.get_mut(&id) else { return };
         let watch = || {
             host.checkpoint();
-            cancel.check().map_err(candle_core::Error::wrap)
+            // Not through its constructors, whose backtrace can take 100 ms to print.
+            cancel.check().map_err(|error| candle_core::Error::Msg(error.to_string()))
         };
         let step = || recording.step(&self.listener, &|event| host.emit(id, event), &watch);
         let outcome = self.threads.pool.install(step);

@@ -14,7 +14,7 @@ const FRAME: usize = 400;
 pub const BINS: usize = FRAME / 2 + 1;
 
 pub struct Mel {
-    /// The windowed Fourier transform as a matrix: the cosines, then the sines. That is 1% of the
+    /// The windowed Fourier transform as a matrix: the cosines, then the sines. That is a few percent of the
     /// work of the smallest model, so an FFT would gain nothing.
     transform: Tensor,
     /// From bins to bands.

@@ -31,8 +31,8 @@ fn main() -> Result<ExitCode> {
         cancel(&engine, &clip, seconds)?;
 
         let engine = load().blocking().wait()?;
-        timed(&engine, &save(&Talk::new(14))?)?;
-        let (short_peak, talk) = (peak_mb(&engine)?, Talk::new(140));
+        timed(&engine, &save(&Talk::new(17))?)?;
+        let (short_peak, talk) = (peak_mb(&engine)?, Talk::new(170));
         let (transcript, seconds) = timed(&engine, &save(&talk)?)?;
         let (length, peak) = (transcript.duration, peak_mb(&engine)?);
         let pace = length.as_secs_f64() / seconds;

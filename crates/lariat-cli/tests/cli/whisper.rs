@@ -51,7 +51,7 @@ fn live_input_must_be_raw_samples() {
 
 #[test]
 fn only_whisper_translates() {
-    assert!(run(&mut transcribe(&[SPANISH, "--translate"]), "").ok().contains("house"));
+    assert!(run(&mut transcribe(&[SPANISH, "--translate"]), "").ok().contains("family"));
     run(lariat(&["transcribe", SPANISH, "--translate"]).args(ASR.args()), "")
         .fails(2, "translation");
 }

@@ -78,6 +78,7 @@ fn settings_that_do_not_apply_are_refused_and_a_load_can_be_cancelled() {
     let spec = || spec(folder()).unwrap();
     for spec in [
         LoadSpec { device: lariat_core::Device::Gpu, ..spec() },
+        LoadSpec { device: lariat_core::Device::Npu, ..spec() },
         LoadSpec { context: Some(1024), ..spec() },
         LoadSpec { projector: Some("mmproj.gguf".into()), ..spec() },
     ] {

@@ -9,7 +9,7 @@ use super::support::*;
 
 #[test]
 fn every_sentence_across_a_window_boundary_comes_once_and_on_time() {
-    let (mut model, talk) = (load(folder()).unwrap(), Talk::new(9));
+    let (mut model, talk) = (load(folder()).unwrap(), Talk::new(10));
     let heard = hear(&mut *model, talk.pcm.clone(), &TranscribeOptions::new()).unwrap();
     assert!(heard.duration.as_secs() > 32 && heard.duration == talk.pcm.duration());
     assert!(talk.timing_error(&heard.segments).unwrap() < 0.5, "{heard:?}");
@@ -43,8 +43,8 @@ fn the_language_is_detected_obeyed_or_translated() {
     let (mut model, options) = (load(folder()).unwrap(), TranscribeOptions::new);
     let mut hear = |options| hear(&mut *model, Path::new(SPANISH), &options).unwrap();
     let (detected, translated) = (hear(options()), hear(options().translate(true)));
-    assert!(detected.text.contains("casa es muy grande"), "{detected:?}");
-    assert!(translated.text.contains("house"), "{translated:?}");
+    assert!(detected.text.contains("importante para mi familia"), "{detected:?}");
+    assert!(translated.text.contains("important for my family"), "{translated:?}");
     assert_eq!(
         [detected.language, translated.language],
         [Some("spanish".into()), Some("spanish".into())]
@@ -57,12 +57,11 @@ fn the_language_is_detected_obeyed_or_translated() {
 fn a_prompt_steers_the_spelling_and_limits_are_reported() {
     let (mut model, options) = (load(folder()).unwrap(), TranscribeOptions::new);
     let mut hear = |options| hear(&mut *model, Talk::new(1).pcm, &options);
-    let shouted =
-        hear(options().prompt("THE STUDENT IS GOING TO THE SCHOOL THIS EVENING.")).unwrap();
-    assert!(shouted.text.contains("UNIVERSITY"), "{shouted:?}");
+    let steered = hear(options().prompt("The President will open the Library.")).unwrap();
+    assert!(steered.text.contains("visit the Library"), "{steered:?}");
     let cut = hear(options().max_tokens(3));
     assert!(
-        matches!(&cut, Err(Error::Truncated { partial, .. }) if partial == "The teacher is"),
+        matches!(&cut, Err(Error::Truncated { partial, .. }) if partial == "The president will"),
         "{cut:?}"
     );
     for (name, options) in

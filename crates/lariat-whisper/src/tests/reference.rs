@@ -55,7 +55,7 @@ fn compare(files: Vec<PathBuf>) -> Result<()> {
     let opening =
         [vocabulary.start, vocabulary.languages[0].0, vocabulary.transcribe, vocabulary.first_time];
     let tokens: Vec<_> =
-        opening.into_iter().chain(vocabulary.encode("The teacher is going")).collect();
+        opening.into_iter().chain(vocabulary.encode("The president will visit")).collect();
     let ids = Tensor::from_iter(tokens.iter().map(|&token| token as u32), &Device::Cpu)?;
     let states = stock.decoder.forward(&ids.unsqueeze(0)?, &encoded.unsqueeze(0)?, true)?;
     let expected = stock.decoder.final_linear(&states)?;
