@@ -23,6 +23,7 @@ pub struct Model {
     config: ModelConfig,
     engine_config: EngineConfig,
     idle_timeout: Duration,
+    is_alone: bool,
     state: watch::Sender<State>,
 }
 
@@ -106,6 +107,7 @@ impl Model {
             config: model.clone(),
             engine_config: config.engine.clone(),
             idle_timeout: config.idle_timeout.unwrap_or(Duration::MAX),
+            is_alone: config.models.len() == 1,
             state: watch::Sender::default(),
         })
     }
@@ -186,8 +188,7 @@ impl Model {
     /// Whether the model was loaded. The load is given up when nobody waits for it.
     async fn load(&self, engine: &Engine) -> bool {
         self.state.send_modify(|state| state.phase = Phase::Loading(engine.clone()));
-        let load =
-            engine.set_model(self.config.clone()).timeout(self.request_timeout).into_future();
+        let load = pin!(self.set_model(engine));
         let abandoned = pin!(self.when(|state| state.closing || state.pending == 0));
         let Either::Left((outcome, _)) = select(load, abandoned).await else { return false };
 
@@ -204,6 +205,29 @@ impl Model {
             }
         });
         outcome.inspect_err(|error| tracing::warn!("{} did not load: {error}", self.name)).is_ok()
+    }
+
+    /// Among several models, a shared setting holds for those that have a use for it.
+    async fn set_model(&self, engine: &Engine) -> lariat::Result<()> {
+        let mut config = self.config.clone();
+        loop {
+            let outcome = engine.set_model(config.clone()).timeout(self.request_timeout).await;
+            let Err(refusal) = &outcome else { return outcome };
+            let setting = match refusal {
+                Error::Unsupported { feature, .. } if feature == "parallel" => {
+                    config.parallel.take()
+                }
+                Error::Unsupported { feature, .. } if feature == "image_tokens" => {
+                    config.image_tokens.take()
+                }
+                Error::InvalidInput { field, .. } if field == "context" => config.context.take(),
+                _ => None,
+            };
+            if setting.is_none() || self.is_alone {
+                return outcome;
+            }
+            tracing::warn!("{} is loaded without a shared setting: {refusal}", self.name);
+        }
     }
 
     async fn retire_when_idle(&self, engine: &Engine) {

@@ -14,6 +14,9 @@ KEY = "sesame"
 CRATES = Path(__file__).parents[3]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", CRATES.parent / "target"))
 SPOKEN_WAV = CRATES / "lariat-media/tests/fixtures/reference.wav"
+HOTEL_SIGN = CRATES / "lariat/tests/samples/hotel.png"
+TINY_VISION = CRATES / "lariat-import/tests/fixtures/smolvlm"
+SMOLVLM = "hf://HuggingFaceTB/SmolVLM-256M-Instruct"
 SMOLLM2 = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
 # With this, the endless model outlasts its test.

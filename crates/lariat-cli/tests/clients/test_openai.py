@@ -1,5 +1,6 @@
 """OpenAI's official client against the server."""
 
+import base64
 import io
 import json
 import math
@@ -15,7 +16,19 @@ from openai import OpenAI
 from openai.types.chat import ChatCompletionMessageParam
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel, Field
-from serving import KEY, LONG_CONTEXT, MINILM, SMOLLM2, SPOKEN_WAV, Server, generated, serve, speech
+from serving import (
+    HOTEL_SIGN,
+    KEY,
+    LONG_CONTEXT,
+    MINILM,
+    SMOLLM2,
+    SMOLVLM,
+    SPOKEN_WAV,
+    Server,
+    generated,
+    serve,
+    speech,
+)
 
 HI: list[ChatCompletionMessageParam] = [{"role": "user", "content": "hi"}]
 
@@ -158,6 +171,19 @@ def test_streamed_parallel_tool_calls(client: OpenAI) -> None:
     assert arguments == [{"city": "Paris"}, {"city": "Rome"}]
 
 
+def test_an_image_as_a_data_url() -> None:
+    url = "data:image/png;base64," + base64.b64encode(HOTEL_SIGN.read_bytes()).decode()
+    image = {"type": "image_url", "image_url": {"url": url}}
+    ask: list[Any] = [
+        {"role": "user", "content": [image, {"type": "text", "text": "What word is written?"}]}
+    ]
+    with serve(f"--model={SMOLVLM}", "--image-tokens=64", "--context=1024") as server:
+        reply = client_of(server).chat.completions.create(
+            model="any", messages=ask, temperature=0, max_tokens=12
+        )
+    assert "hotel" in (reply.choices[0].message.content or "").lower()
+
+
 def test_completions(client: OpenAI) -> None:
     reply = client.completions.create(model="hello", prompt="Say: ", max_tokens=2, logprobs=1)
     [choice] = type(reply).model_validate(reply.to_dict()).choices
@@ -216,7 +242,7 @@ def test_errors_of_the_caller(client: OpenAI) -> None:
             model="tts", input="Hello.", voice="alloy", response_format="mp3"
         )
     assert (refused.value.param, refused.value.code) == ("response_format", "unsupported_parameter")
-    with pytest.raises(openai.NotFoundError, match="model_not_found"):
+    with pytest.raises(openai.NotFoundError, match="no model named"):
         client.chat.completions.create(model="gpt-4o", messages=HI)
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key="wrong").models.list()
@@ -245,6 +271,6 @@ def test_a_full_queue_and_a_lost_worker() -> None:
 def test_a_timeout_is_an_internal_server_error() -> None:
     with (
         serve(*generated("endless"), LONG_CONTEXT, "--timeout=2") as server,
-        pytest.raises(openai.InternalServerError, match="timed_out"),
+        pytest.raises(openai.InternalServerError, match="timed out"),
     ):
         client_of(server).chat.completions.create(model="any", messages=HI)

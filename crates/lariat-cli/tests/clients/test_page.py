@@ -8,9 +8,19 @@ from collections.abc import Iterator
 
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
-from serving import KEY, LONG_CONTEXT, TARGET, Server, generated, serve, speech
+from serving import (
+    HOTEL_SIGN,
+    KEY,
+    LONG_CONTEXT,
+    TARGET,
+    TINY_VISION,
+    Server,
+    generated,
+    serve,
+    speech,
+)
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -23,8 +33,14 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def server() -> Iterator[Server]:
+    seer = shutil.copytree(TINY_VISION, TARGET / "clients/models/seer", dirs_exist_ok=True)
+    (seer / "chat_template.jinja").write_text("{% for m in messages %}>{{ m.content }}{% endfor %}")
     with serve(
-        *generated("markup", "endless", "thinker"), *speech("tts"), *speech("asr"), LONG_CONTEXT
+        *generated("markup", "endless", "thinker"),
+        f"--model={seer}",
+        *speech("tts"),
+        *speech("asr"),
+        LONG_CONTEXT,
     ) as running:
         yield running
 
@@ -37,7 +53,8 @@ def browser() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
-def open_page(browser: Browser, server: Server, name: str) -> Iterator[Page]:
+@pytest.fixture
+def page(browser: Browser, server: Server, request: pytest.FixtureRequest) -> Iterator[Page]:
     page = browser.new_page(viewport={"width": 860, "height": 720})
     page.set_default_timeout(PATIENCE_MS)
     faults: list[str] = []
@@ -52,16 +69,11 @@ def open_page(browser: Browser, server: Server, name: str) -> Iterator[Page]:
     expect(page.locator("#notice")).to_be_empty()
     yield page
 
-    page.screenshot(path=TARGET / f"clients/{name}.png")
+    page.screenshot(path=TARGET / f"clients/{request.node.name}.png")
     page.close()
     # A breach of the content security policy would be logged too.
     assert [fault for fault in faults if "status of 401" not in fault] == []
     assert [url for url in urls if not url.startswith((server.url, "data:"))] == []
-
-
-@pytest.fixture
-def page(browser: Browser, server: Server, request: pytest.FixtureRequest) -> Iterator[Page]:
-    yield from open_page(browser, server, request.node.name)
 
 
 def send(page: Page, model: str, text: str) -> None:
@@ -71,7 +83,7 @@ def send(page: Page, model: str, text: str) -> None:
 
 
 def test_markdown_is_rendered_and_html_stays_text(page: Page) -> None:
-    expect(page.locator("#model option")).to_have_text(["markup", "endless", "thinker"])
+    expect(page.locator("#model option")).to_have_text(["markup", "endless", "thinker", "seer"])
     send(page, "markup", "What does <script>window.hacked = true</script> do?")
     reply = page.locator(".assistant[aria-busy=false]")
     expect(reply.locator(".speed")).to_contain_text("tokens/s")
@@ -136,3 +148,20 @@ def test_dictation_and_reading_aloud(page: Page) -> None:
     # The label comes back once the sound has been played to its end.
     expect(page.get_by_role("button", name="Read aloud")).to_be_visible()
     expect(page.locator("#notice")).to_be_empty()
+
+
+def test_an_image_goes_to_a_model_that_sees(page: Page) -> None:
+    attach = page.get_by_label("Attach images")
+    expect(attach).to_be_hidden()
+    page.get_by_label("Model").select_option("seer")
+    with page.expect_file_chooser() as chooser:
+        attach.click()
+    chooser.value.set_files([HOTEL_SIGN, HOTEL_SIGN])
+    expect(page.locator("#attachments img")).to_have_count(2)
+    page.get_by_alt_text("Remove hotel.png").first.click()
+    with page.expect_response("**/v1/chat/completions") as asking:
+        send(page, "seer", "What word is written?")
+    assert asking.value.ok
+    [message] = (asking.value.request.post_data_json or {})["messages"]
+    assert [part["type"] for part in message["content"]] == ["image_url", "text"]
+    expect(page.locator(".user img")).to_have_count(1)

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::Result;
+use crate::wire::calls::{CallStream, tool_call};
 use crate::wire::options::TextRequest;
 use crate::wire::reply::{Dialect, respond};
 use crate::wire::{Fields, messages, tools};
@@ -31,11 +32,12 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
             return Err(fields.invalid("top_logprobs", "it needs logprobs to be true"));
         }
     };
-    if request.options.logprobs > Some(0) {
-        request.names.add("logprobs", "top_logprobs");
-    }
+    let has_top = request.options.logprobs > Some(0);
+    request.names.add(Feature::Logprobs, if has_top { "top_logprobs" } else { "logprobs" });
     request.names.add(Feature::ImageInput, "messages");
     request.names.add(Feature::AudioInput, "messages");
+    request.names.add("image", "messages");
+    request.names.add("audio", "messages");
     fields.only(
         "modalities",
         &[json!(["text"])],
@@ -53,8 +55,10 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
     let work = work.await?;
     // The tasks have their own copies, and images are large.
     drop(messages);
-    let choice =
-        || Choice { logprobs: request.options.logprobs.map(|_| Vec::new()), calls_begun: 0 };
+    let choice = || Choice {
+        logprobs: request.options.logprobs.map(|_| Vec::new()),
+        calls: CallStream::default(),
+    };
     respond(model, &request, work, std::iter::repeat_with(choice).take(request.choices).collect())
         .await
 }
@@ -62,7 +66,7 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
 struct Choice {
     /// If they are wanted: those that are waiting for the text of their tokens.
     logprobs: Option<Vec<Logprob>>,
-    calls_begun: usize,
+    calls: CallStream,
 }
 
 impl Choice {
@@ -106,17 +110,7 @@ impl Dialect for Choice {
         let delta = match event {
             Event::Text(text) => json!({ "content": text }),
             Event::Reasoning(text) => json!({ "reasoning_content": text }),
-            Event::ToolCall(piece) => {
-                // Clients join the strings of a call's pieces, so only the first may name it.
-                let mut call = if piece.index < self.calls_begun {
-                    json!({ "function": { "arguments": piece.arguments } })
-                } else {
-                    self.calls_begun = piece.index + 1;
-                    tool_call(&piece.id, &piece.name, &piece.arguments)
-                };
-                call["index"] = piece.index.into();
-                json!({ "tool_calls": [call] })
-            }
+            Event::ToolCall(piece) => json!({ "tool_calls": self.calls.push(piece)? }),
             Event::Trimmed(count) => {
                 return Some(json!({ "delta": {}, "trimmed_messages": count }));
             }
@@ -132,10 +126,6 @@ impl Dialect for Choice {
     fn closing(&mut self) -> Value {
         self.delta(json!({}))
     }
-}
-
-fn tool_call(id: &str, name: &str, arguments: &str) -> Value {
-    json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } })
 }
 
 fn logprobs(tokens: &[Logprob]) -> Value {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::Response;
-use lariat::{Event, Logprob, Reply};
+use lariat::{Event, Feature, Logprob, Reply};
 use serde_json::{Map, Value, json};
 
 use crate::app::App;
@@ -20,6 +20,7 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
     let prompts = prompts.ok_or_else(|| fields.invalid("prompt", "it is missing"))?;
     let mut request = TextRequest::read(&mut fields)?;
     request.options.logprobs = fields.take("logprobs")?;
+    request.names.add(Feature::Logprobs, "logprobs");
     let echo = fields.flag("echo")?;
     if echo && request.options.logprobs.is_some() {
         return Err(fields.unsupported("echo", "there are no logprobs for the tokens of a prompt"));

@@ -1,5 +1,6 @@
 //! OpenAI's JSON, to and from the library's types.
 
+pub mod calls;
 mod fields;
 pub mod media;
 pub mod messages;

@@ -40,7 +40,6 @@ impl TextRequest {
         let uncached = request.take("cache_prompt")? == Some(false);
         options.reproducible = request.flag("reproducible")? || uncached;
         names.add(Feature::Reproducible, if uncached { "cache_prompt" } else { "reproducible" });
-        names.add(Feature::Logprobs, "logprobs");
         request.only("ignore_eos", &[json!(false)], "ban the end token with logit_bias instead")?;
 
         let choices = request.take("n")?.unwrap_or(1);

@@ -4,11 +4,11 @@ use std::io::{self, Read};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use lariat::ModelConfig;
-use lariat_fixtures::{ASR, SPOKEN_WAV, SpeechModel, TTS};
+use lariat_fixtures::{ASR, Parrot, SPOKEN_WAV, SpeechModel, TTS};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::rig::{Answer, Rig, events, joined};
+use super::rig::{Answer, CHAT, Rig, events, joined};
 
 const SPEECH: &str = "/v1/audio/speech";
 const TRANSCRIPTIONS: &str = "/v1/audio/transcriptions";
@@ -91,6 +91,24 @@ fn sound_that_is_broken_off_does_not_pass_for_whole() {
     body.read_exact(&mut [0; 100]).unwrap();
     rig.signal_worker(Signal::KILL);
     assert!(io::copy(&mut body, &mut io::sink()).is_err());
+}
+
+#[test]
+fn a_sound_in_a_chat_is_base64_or_a_data_url() {
+    let hearer = Parrot { width: 64, ..Parrot::saying(["heard"]) };
+    let rig = Rig::with([("hearer", hearer)], |config| {
+        config.models[0].1.projector = Some(ASR.projector.into())
+    });
+    let ask = |data: &str| {
+        let part =
+            json!({ "type": "input_audio", "input_audio": { "data": data, "format": "wav" } });
+        rig.post(CHAT, &json!({ "messages": [{ "role": "user", "content": [part] }] }))
+    };
+    let encoded = BASE64_STANDARD.encode(std::fs::read(SPOKEN_WAV).unwrap());
+    let tokens = ask(&encoded).ok()["usage"]["prompt_tokens"].as_u64().unwrap();
+    let wrapped = format!("data:audio/wav;base64,{}\r\n{}", &encoded[..76], &encoded[76..]);
+    assert_eq!(ask(&wrapped).ok()["timings"]["cache_n"], tokens - 1);
+    ask("AAAA").refuses("messages");
 }
 
 #[test]

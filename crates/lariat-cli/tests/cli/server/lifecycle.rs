@@ -3,7 +3,8 @@
 use std::net::TcpStream;
 use std::time::Duration;
 
-use lariat_fixtures::Parrot;
+use lariat::ModelConfig;
+use lariat_fixtures::{Parrot, TTS};
 use rustix::process::{Signal, kill_process, test_kill_process};
 use serde_json::json;
 
@@ -47,6 +48,21 @@ fn models_are_chosen_by_name_and_each_loads_once_in_its_own_process() {
         )
     );
     assert_eq!(rig.get("/v1/models/org/%22bye%22").ok()["context_length"], 4096);
+}
+
+#[test]
+fn a_shared_setting_spares_a_model_that_cannot_have_it_unless_that_is_alone() {
+    let speaker = ModelConfig::new(TTS.weights)
+        .projector(TTS.projector)
+        .parallel(2)
+        .image_tokens(64)
+        .threads(1);
+    let request = json!({ "model": "model", "input": "Hi." });
+    let among_others = Rig::with([("hello", hello())], |config| {
+        config.models.push(("model".into(), speaker.clone()))
+    });
+    assert_eq!(among_others.post("/v1/audio/speech", &request).status, 200);
+    assert!(Rig::of_model(speaker).post("/v1/audio/speech", &request).text().contains("parallel"));
 }
 
 #[test]
