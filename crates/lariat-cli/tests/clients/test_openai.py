@@ -202,7 +202,8 @@ def test_embeddings(client: OpenAI) -> None:
         cat, abs=1e-6
     )
     [short] = client.embeddings.create(model="embedder", input=texts[0], dimensions=64).data
-    assert (len(short.embedding), math.hypot(*short.embedding)) == (64, pytest.approx(1, abs=1e-4))
+    assert len(short.embedding) == 64
+    assert math.isclose(math.hypot(*short.embedding), 1, abs_tol=1e-4)
 
 
 def test_speech(client: OpenAI) -> None:

@@ -84,10 +84,11 @@ fn a_call_is_named_once_and_one_that_is_cut_is_not_offered() {
     let tool = json!({ "type": "function", "function": { "name": "get_weather", "parameters": parameters } });
     let mut request = chat(json!({ "tools": [tool], "logprobs": true }));
     let chunks: Vec<_> = rig.stream(CHAT, &request).collect();
-    assert_eq!(
-        joined(&chunks, "/choices/0/delta/tool_calls/0/function/name"),
-        "get_weather".repeat(2)
-    );
+    let deltas =
+        chunks.iter().filter_map(|chunk| chunk["choices"][0]["delta"]["tool_calls"].as_array());
+    let pieces: Vec<_> = deltas.flatten().collect();
+    assert_eq!(joined(pieces.iter().copied(), "/function/name"), "get_weather".repeat(2));
+    assert_eq!(joined(pieces, "/function/arguments"), r#"{"city": "Paris"}{"city": "Rome"}"#);
     assert_eq!(joined(&chunks, "/choices/0/finish_reason"), "tool_calls");
 
     request["max_tokens"] = 2.into();
