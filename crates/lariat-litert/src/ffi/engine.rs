@@ -43,6 +43,8 @@ impl Engine {
             }
             (api.clear_last_error)();
             let object = Owned::new(api, (api.engine_create)(native.raw), api.engine_delete)?;
+            // A load frees several times the size of the tokenizer.
+            drop(TrimHeap);
             Ok(Self { api, object, _then: TrimHeap })
         }
     }

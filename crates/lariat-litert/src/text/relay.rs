@@ -7,8 +7,8 @@ use lariat_core::{CancelToken, Error, Result};
 use super::collector::Collector;
 use crate::ffi::{Chunk, Conversation, process_cpu_time};
 
-/// Waking costs CPU time, which would hide a stall, so the polls slow down as a silence grows.
-const POLL_RANGE: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(50));
+/// Each wake-up takes a core from threads that spin at barriers.
+const POLL: Duration = Duration::from_millis(25);
 /// The CPU time that counts as a sign of life. Polling alone takes minutes to use this much.
 const WORK_BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(500);
 
@@ -19,18 +19,16 @@ pub fn relay(
     cancel: &CancelToken,
     checkpoint: &dyn Fn(),
 ) -> Result<Instant> {
-    let (mut first, mut last, mut cpu_time) = (None, Instant::now(), process_cpu_time());
-    let mut fault = None;
+    let (mut first, mut fault, mut cpu_time) = (None, None, process_cpu_time());
     loop {
         let is_unwanted = cancel.is_cancelled() || collector.has_enough() || fault.is_some();
         if is_unwanted {
             conversation.cancel();
         }
-        match conversation.next((last.elapsed() / 50).clamp(POLL_RANGE.0, POLL_RANGE.1)) {
+        match conversation.next(POLL) {
             Some(Chunk::Piece(_)) if is_unwanted => {}
             Some(Chunk::Piece(json)) => {
-                last = Instant::now();
-                first.get_or_insert(last);
+                first.get_or_insert_with(Instant::now);
                 checkpoint();
                 fault = collector.take(&json).err();
             }

@@ -52,10 +52,9 @@ impl Shape {
         let (mut compiler, mut schemas) = (Compiler::new(), Box::new(Schemas::new()));
         // The default loader would read any local file that a `$ref` names.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let compiled = compiler
-            .add_resource(PLACE, schema.clone())
-            .and_then(|()| compiler.compile(PLACE, &mut schemas));
-        let index = compiled.map_err(|error| Error::invalid("format", error))?;
+        let refuse = |error: boon::CompileError| Error::invalid("format", error);
+        compiler.add_resource(PLACE, schema.clone()).map_err(refuse)?;
+        let index = compiler.compile(PLACE, &mut schemas).map_err(refuse)?;
         Ok((Self::Json(schemas, index), constraint))
     }
 
@@ -103,7 +102,10 @@ fn constraint(field: &str, mut schema: Value) -> Result<Constraint> {
             match (keyword.as_str(), value) {
                 ("const" | "enum" | "required", _) => check_literal(field, &value.to_string())?,
                 ("pattern", Value::String(pattern)) => check_pattern(field, pattern)?,
-                ("properties" | "patternProperties", Value::Object(members)) => {
+                ("patternProperties", Value::Object(members)) => {
+                    members.keys().try_for_each(|pattern| check_pattern(field, pattern))?;
+                }
+                ("properties", Value::Object(members)) => {
                     members.keys().try_for_each(|name| check_literal(field, name))?;
                 }
                 _ => {}
@@ -116,10 +118,13 @@ fn constraint(field: &str, mut schema: Value) -> Result<Constraint> {
     Ok(Constraint::JsonSchema(schema))
 }
 
+/// The runtime aborts the process when a pattern forces the first byte of a longer character, so
+/// the escapes and set operations that could name one are refused with those for white space.
 fn check_pattern(field: &str, pattern: &str) -> Result<()> {
-    let blanks = [r"\s", r"\n", r"\r", r"\t"];
+    let hazards =
+        [r"\s", r"\n", r"\r", r"\t", r"\x", r"\u", r"\U", r"\p", r"\P", "&&", "~~", "--["];
     let bare = pattern.replace(r"\\", "");
-    match blanks.iter().any(|blank| bare.contains(blank)) {
+    match hazards.iter().any(|hazard| bare.contains(hazard)) {
         true => Err(unenforceable(field, pattern)),
         false => check_literal(field, pattern),
     }
@@ -132,6 +137,8 @@ fn check_literal(field: &str, text: &str) -> Result<()> {
 
 fn unenforceable(field: &str, text: &str) -> Error {
     let text: String = text.chars().take(80).collect();
-    let reason = format!("LiteRT-LM cannot enforce white space or non-ASCII text, as in {text}");
+    let reason = format!(
+        "LiteRT-LM cannot enforce white space, non-ASCII text or escapes for them, as in {text}"
+    );
     Error::unsupported(format!("this {field}"), reason)
 }

@@ -41,6 +41,8 @@ fn what_the_runtime_lacks_is_refused_by_name() {
         (greedy(9).reasoning(true), "reasoning"),
         (greedy(9).format(Format::Gbnf("root ::= \"a\"".into())), "GBNF"),
         (greedy(9).format(Format::Regex("a b".into())), "format"),
+        // This one aborts the runtime.
+        (greedy(9).format(Format::Regex(r"[\u00C0-\u00FF]{4}".into())), "format"),
         (greedy(9).format(Format::JsonSchema(json!({ "items": { "enum": ["é"] } }))), "format"),
         (greedy(9).tool(super::tools::weather()), "tool"),
     ];
@@ -111,8 +113,8 @@ fn a_format_that_cannot_be_met_is_never_a_success() {
     let impossible = json!({ "type": "integer", "minimum": 5, "maximum": 1 });
     assert_invalid(ask(Format::JsonSchema(impossible)), "format");
     // The runtime ends the first with no text and no error, and takes bytes for letters in the other.
-    let letters = json!({ "type": "string", "pattern": r"^[\u00C0-\u00FF]{4}$" });
-    for format in [Format::Regex(r"[\x20\x0A]{5}".into()), Format::JsonSchema(letters)] {
+    let letters = json!({ "type": "string", "pattern": "^[^[:ascii:]]{20}$" });
+    for format in [Format::Regex("[[:space:]]{5}".into()), Format::JsonSchema(letters)] {
         let error = end(ask(format)).unwrap_err();
         assert!(error.to_string().contains("leave its format"), "{error}");
     }
