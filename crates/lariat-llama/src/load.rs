@@ -9,6 +9,7 @@ use lariat_core::{
 };
 
 use crate::backend::{LlamaBackend, Specialist};
+use crate::encoder::{self, Purpose};
 use crate::ffi::{
     Company, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
@@ -73,7 +74,8 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
 
     let mut info = ModelInfo::default();
     let file_name = spec.weights[0].file_stem().unwrap_or_default().to_string_lossy();
-    info.name = header.text("general.name").unwrap_or(&file_name).to_owned();
+    info.name =
+        header.text("general.name").or(spec.name.as_deref()).unwrap_or(&file_name).to_owned();
     info.architecture = header.architecture().to_owned();
     info.runtime = Runtime::LlamaCpp;
     info.weights = placement::weights_by_device(&log);
@@ -103,14 +105,17 @@ impl Loading<'_> {
             (qwen::is_speaker(&self.header), qwen::is_recognizer(&self.tokenizer));
         let reads_both_ways =
             self.header.architecture_key("attention.causal") == Some(&false.into());
-        let writes = self.model.is_decoder_only() && !reads_both_ways;
+        let purpose = Purpose::of(&self.header, &self.model).filter(|_| !speaks && !listens);
+        let writes = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
         let kind = match (speaks, listens, writes) {
             (true, ..) => "a text-to-speech model",
             (_, true, _) => "a speech recogniser",
             (.., true) => "a text model",
             _ => "not a model that generates text",
         };
-        for feature in [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe] {
+        let kind = purpose.map_or(kind, Purpose::kind);
+        let features = [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe];
+        for feature in features.into_iter().chain(encoder::FEATURES) {
             self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
         }
 
@@ -134,6 +139,11 @@ impl Loading<'_> {
                 ));
             }
             _ => {}
+        }
+        if let Some(purpose) = purpose {
+            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
+            let Self { spec, header, model, tokenizer, info, .. } = self;
+            return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
         writes.then(|| self.writer(projector.map(|(path, _)| path))).transpose()
     }

@@ -16,11 +16,15 @@ mod adapters;
 mod backends;
 mod checked_calls;
 mod config;
+mod encoding;
 mod engine;
 mod extract;
 mod fetch;
 mod format;
 mod import;
+mod live;
+#[cfg(doctest)]
+mod manual;
 pub mod models;
 mod os;
 #[cfg(feature = "llama")]
@@ -34,6 +38,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -43,6 +48,10 @@ pub use lariat_core::{
     ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
 };
 pub use lariat_core::{
+    Answer, DecisionRequest, DecisionUsage, Decisions, EmbedOptions, Embeddings, Hit, Question,
+    Ranking, RerankOptions,
+};
+pub use lariat_core::{
     AudioSource, Pcm, Segment, Speech, SpeechOptions, TranscribeOptions, Transcript,
 };
 pub use lariat_core::{
@@ -50,6 +59,7 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use live::LiveAudio;
 #[cfg(feature = "llama")]
 pub use rpc::serve_rpc;
 pub use schemars;

@@ -3,10 +3,13 @@
 
 mod adapters;
 mod cache;
+mod encoders;
 #[cfg(feature = "litert")]
 mod litert;
 mod packs;
 mod processes;
+mod server;
 mod speech;
 mod support;
 mod text;
+mod whisper;

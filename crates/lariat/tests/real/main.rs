@@ -2,6 +2,8 @@
 
 mod adapters;
 mod batching;
+mod decisions;
+mod embeddings;
 mod files;
 mod formats;
 #[cfg(feature = "litert")]
@@ -9,6 +11,7 @@ mod litert;
 mod media;
 mod prompts;
 mod reasoning;
+mod reranking;
 mod sampling;
 mod saving;
 mod sessions;

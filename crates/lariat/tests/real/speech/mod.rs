@@ -2,7 +2,9 @@
 
 mod checkpoints;
 mod listening;
+mod live;
 mod speaking;
+#[cfg(target_os = "linux")]
 mod upstream;
 
 use lariat::{Event, Progress, Sampling, SpeechOptions, Stage};
