@@ -65,9 +65,9 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
         context,
         projector_bytes: projector.as_ref().map_or(0, |(_, header)| header.bytes as usize),
     };
-    let offload = placement::choose(spec)?;
+    let offload = placement::choose(spec, company)?;
     let (model, log) =
-        with_progress(monitor, "", |report| Model::load(&spec.weights, offload, &company, report))?;
+        with_progress(monitor, "", |report| Model::load(&spec.weights, offload, report))?;
     let model = Rc::new(model);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
     let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);

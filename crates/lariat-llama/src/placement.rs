@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use lariat_core::{Device, Error, LoadSpec, Result};
 
-use crate::ffi::{self, Offload};
+use crate::ffi::{self, Company, Offload};
 
-pub fn choose(spec: &LoadSpec) -> Result<Offload> {
+pub fn choose(spec: &LoadSpec, company: Company) -> Result<Offload> {
     let use_gpus = match spec.device {
         Device::Cpu => false,
         Device::Auto => !ffi::gpus().is_empty(),
@@ -20,9 +20,9 @@ pub fn choose(spec: &LoadSpec) -> Result<Offload> {
         }
     };
     match spec.rpc.as_slice() {
-        [] => Ok(if use_gpus { Offload::gpus() } else { Offload::none() }),
+        [] => Ok(if use_gpus { Offload::gpus(company) } else { Offload::none() }),
         #[cfg(feature = "rpc")]
-        workers => Offload::remote(workers, use_gpus),
+        workers => Offload::remote(workers, use_gpus, company),
         #[cfg(not(feature = "rpc"))]
         _ => Err(no_rpc()),
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::excerpt::{Excerpt, Keep};
 use super::python_json::text_of;
 use crate::Header;
-use crate::ffi::{FrameTokens, Model, Token, Vocab};
+use crate::ffi::{FrameTokens, Model, Offload, Token, Vocab};
 use crate::tokenizer::Tokenizer;
 
 /// `laya`'s default, for files from llama.cpp's converter, which does not record the length.
@@ -182,7 +182,7 @@ pub fn decision_prompts(
     requests: &[DecisionRequest],
 ) -> Result<Vec<Vec<Vec<Token>>>> {
     let (header, cancel) = (Header::read(&file)?, CancelToken::default());
-    let model = Rc::new(Model::load(&[file], false, &|_| true)?);
+    let model = Rc::new(Model::load(&[file], Offload::none(), &|_| true)?.0);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
     let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);
     let layout = Layout::new(&header, tokenizer, FrameTokens::of(&model), trained_length(&header))?;

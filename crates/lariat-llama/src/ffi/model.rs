@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::{Company, Offload, log, system};
+use super::{Offload, log, system};
 
 /// Owns a `llama_model`. Whatever points into it holds it in an `Rc`, so it is freed last.
 pub struct Model(NonNull<sys::llama_model>);
@@ -20,13 +20,12 @@ impl Model {
     pub fn load(
         files: &[PathBuf],
         mut offload: Offload,
-        company: &Company,
         on_progress: OnProgress,
     ) -> Result<(Self, Vec<String>)> {
         system::init();
         let paths = files.iter().map(|file| c_path(file)).collect::<Result<Vec<_>>>()?;
         let mut pointers: Vec<_> = paths.iter().map(|path| path.as_ptr()).collect();
-        let mut params = offload.params(&paths[0], company);
+        let mut params = offload.params(&paths[0]);
         params.progress_callback = Some(report_progress);
         params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
         // SAFETY: the paths, the offload and the callback outlive the call, which catches its own

@@ -12,7 +12,8 @@ const MARGIN_BYTES: usize = 1 << 30;
 /// The devices besides the CPU, and the arrays that a load's parameters point into.
 pub struct Offload {
     /// Ends with null. `None` is every GPU.
-    pub(super) devices: Option<Vec<sys::ggml_backend_dev_t>>,
+    devices: Option<Vec<sys::ggml_backend_dev_t>>,
+    company: Option<Company>,
     split: Vec<f32>,
     overrides: Vec<sys::llama_model_tensor_buft_override>,
 }
@@ -25,27 +26,30 @@ pub struct Company {
 
 impl Offload {
     pub fn none() -> Self {
-        Self::to(Some(Vec::new()))
+        Self::to(Some(Vec::new()), None)
     }
 
-    pub fn gpus() -> Self {
-        Self::to(None)
+    pub fn gpus(company: Company) -> Self {
+        Self::to(None, Some(company))
     }
 
-    pub(super) fn to(devices: Option<Vec<sys::ggml_backend_dev_t>>) -> Self {
+    pub(super) fn to(
+        devices: Option<Vec<sys::ggml_backend_dev_t>>,
+        company: Option<Company>,
+    ) -> Self {
         let devices = devices.map(|devices| [devices, vec![std::ptr::null_mut()]].concat());
-        Self { devices, split: Vec::new(), overrides: Vec::new() }
+        Self { devices, company, split: Vec::new(), overrides: Vec::new() }
     }
 
     /// Parameters that offload as many layers as fit. They are valid until `self` changes.
-    pub(super) fn params(&mut self, model: &CStr, company: &Company) -> sys::llama_model_params {
+    pub(super) fn params(&mut self, model: &CStr) -> sys::llama_model_params {
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::llama_model_default_params() };
         params.devices = self.devices.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
-        if self.devices.as_ref().is_some_and(|devices| devices.len() == 1) {
+        let Some(company) = &self.company else {
             params.n_gpu_layers = 0;
             return params;
-        }
+        };
         // Fitting swaps the global logger for a while.
         static FITTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _alone = FITTING.lock();

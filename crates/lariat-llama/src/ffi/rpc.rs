@@ -8,13 +8,13 @@ use std::time::Duration;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::{Offload, log, shim, system};
+use super::{Company, Offload, log, shim, system};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Offload {
     /// The devices of these workers, and with `use_gpus` this machine's after them.
-    pub fn remote(workers: &[String], use_gpus: bool) -> Result<Self> {
+    pub fn remote(workers: &[String], use_gpus: bool, company: Company) -> Result<Self> {
         system::init();
         let mut devices = Vec::new();
         for worker in workers {
@@ -48,7 +48,7 @@ impl Offload {
                 format!("{} devices are more than llama.cpp can use", devices.len()),
             ));
         }
-        Ok(Self::to(Some(devices)))
+        Ok(Self::to(Some(devices), Some(company)))
     }
 }
 
