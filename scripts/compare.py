@@ -73,7 +73,8 @@ class Server:
         stream = {"stream": True, "stream_options": {"include_usage": True}}
         body = json.dumps({"model": "m", **text, **stream, **SAMPLING, **fields})
         route = "/v1/chat/completions" if chat else "/v1/completions"
-        began, first, usage = time.perf_counter(), 0.0, {}
+        began, first = time.perf_counter(), 0.0
+        usage: dict[str, Any] = {}
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as link:
             link.request("POST", route, body, {"Content-Type": "application/json"})
             response = link.getresponse()

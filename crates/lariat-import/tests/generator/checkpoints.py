@@ -8,10 +8,9 @@ from typing import Any
 
 import torch
 import transformers
+import vocabularies
 from safetensors.torch import save_file
 from tokenizers import Tokenizer
-
-import vocabularies
 
 Json = dict[str, Any]
 

@@ -21,12 +21,11 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import texts
 import torch
 import transformers
-from tokenizers import Tokenizer
-
-import texts
 from checkpoints import Json, checkpoints
+from tokenizers import Tokenizer
 
 # Descriptions, such as the name and the licence, do not affect how a model runs.
 DESCRIPTIVE = re.compile(r"GGUF\.|general\.(?!architecture|file_type|quantization_v|sampling|type)")

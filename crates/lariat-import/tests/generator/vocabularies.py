@@ -3,6 +3,7 @@
 import io
 
 import sentencepiece
+from texts import training_corpus
 from tokenizers import (
     AddedToken,
     Regex,
@@ -14,8 +15,6 @@ from tokenizers import (
     processors,
     trainers,
 )
-
-from texts import training_corpus
 
 SIZE = 900
 
