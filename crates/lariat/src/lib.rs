@@ -22,8 +22,14 @@ mod extract;
 mod fetch;
 mod format;
 mod import;
+mod live;
+#[cfg(doctest)]
+mod manual;
 pub mod models;
 mod os;
+#[cfg(feature = "llama")]
+mod rpc;
+pub mod runtimes;
 mod session;
 mod speech;
 mod status;
@@ -32,6 +38,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -52,6 +59,9 @@ pub use lariat_core::{
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
+pub use live::LiveAudio;
+#[cfg(feature = "llama")]
+pub use rpc::serve_rpc;
 pub use schemars;
 pub use session::{ChatSession, Restored};
 pub use status::Health;

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod bench;
 mod chat;
 mod decide;
 mod doctor;
@@ -9,7 +10,9 @@ mod list;
 mod pull;
 mod rerank;
 mod rm;
+mod rpc_worker;
 mod run;
+mod runtime;
 mod serve;
 mod speak;
 mod tokenize;
@@ -51,6 +54,13 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Show what this build can use on this machine
     Doctor,
+    /// Manage the runtimes that are not built in
+    #[command(subcommand)]
+    Runtime(runtime::Action),
+    /// Measure a text model's speed on this device
+    Bench(bench::Bench),
+    /// Lend this machine to a model that runs elsewhere with --rpc
+    RpcWorker(rpc_worker::RpcWorker),
     /// Check Lariat's promises with your model on this device
     #[command(subcommand)]
     Validate(validate::Pack),
@@ -73,6 +83,9 @@ impl Command {
             Self::Rm(command) => command.run(json),
             Self::Inspect(command) => command.run(json),
             Self::Doctor => doctor::run(json),
+            Self::Runtime(action) => action.run(json),
+            Self::Bench(command) => command.run(json),
+            Self::RpcWorker(command) => command.run(),
             Self::Validate(pack) => pack.run(json),
         }
     }
