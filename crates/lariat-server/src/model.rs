@@ -213,14 +213,15 @@ impl Model {
         loop {
             let outcome = engine.set_model(config.clone()).timeout(self.request_timeout).await;
             let Err(refusal) = &outcome else { return outcome };
-            let setting = match refusal {
-                Error::Unsupported { feature, .. } if feature == "parallel" => {
-                    config.parallel.take()
-                }
-                Error::Unsupported { feature, .. } if feature == "image_tokens" => {
-                    config.image_tokens.take()
-                }
-                Error::InvalidInput { field, .. } if field == "context" => config.context.take(),
+            let (Error::Unsupported { feature: name, .. }
+            | Error::InvalidInput { field: name, .. }) = refusal
+            else {
+                return outcome;
+            };
+            let setting = match name.as_str() {
+                "parallel" => config.parallel.take(),
+                "context" => config.context.take(),
+                "image_tokens" => config.image_tokens.take(),
                 _ => None,
             };
             if setting.is_none() || self.is_alone {
