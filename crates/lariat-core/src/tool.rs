@@ -84,7 +84,8 @@ impl ToolCall {
     }
 }
 
-/// The next piece of a call that is being written. Run a call only once the reply lists it.
+/// The next piece of a call that is being written. Calls come one after another. Run one only
+/// once the reply lists it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolCallDelta {

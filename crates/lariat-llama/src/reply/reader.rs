@@ -157,6 +157,8 @@ impl Reader {
         for (index, (name, arguments)) in
             parsed.calls.iter().enumerate().take_while(|_| !self.text.stopped()).collect::<Vec<_>>()
         {
+            // A call's last piece goes before the next call's first.
+            let is_whole = is_whole || index + 1 < parsed.calls.len();
             let arguments = match arguments.trim() {
                 "" if is_whole => "{}",
                 arguments if is_whole => arguments,

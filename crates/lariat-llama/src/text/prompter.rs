@@ -200,8 +200,10 @@ impl Prompter {
             ));
         }
         let mut stretches = rendered.split(MEDIA_MARK);
-        let tokens =
-            self.tokenizer.encode_prompt(stretches.next().unwrap_or_default(), context, cancel)?;
+        let tokens = match stretches.next().unwrap_or_default() {
+            "" if !media.is_empty() => self.tokenizer.vocab.required_bos().into_iter().collect(),
+            opening => self.tokenizer.encode_prompt(opening, context, cancel)?,
+        };
         let mut prompt = Prompt { tokens, ..Prompt::default() };
         for (part, text) in media.into_iter().zip(stretches) {
             let senses = self.senses.as_ref().ok_or_else(crate::backend::wrong_job)?;

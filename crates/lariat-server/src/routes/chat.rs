@@ -110,7 +110,7 @@ impl Dialect for Choice {
         let delta = match event {
             Event::Text(text) => json!({ "content": text }),
             Event::Reasoning(text) => json!({ "reasoning_content": text }),
-            Event::ToolCall(piece) => json!({ "tool_calls": self.calls.push(piece)? }),
+            Event::ToolCall(piece) => json!({ "tool_calls": [self.calls.push(&piece)] }),
             Event::Trimmed(count) => {
                 return Some(json!({ "delta": {}, "trimmed_messages": count }));
             }

@@ -38,7 +38,11 @@ pub fn spawn(
 fn executable(config: &EngineConfig) -> Result<PathBuf> {
     match &config.worker_executable {
         Some(path) => Ok(path.clone()),
-        None if child::can_be_worker() => std::env::current_exe().map_err(not_started),
+        None if child::can_be_worker() => match std::env::current_exe().map_err(not_started)? {
+            // An upgrade has replaced the file, and Linux still has the one that is running.
+            path if cfg!(target_os = "linux") && !path.exists() => Ok("/proc/self/exe".into()),
+            path => Ok(path),
+        },
         // A copy of this program would run its `main` again, and start copies of its own.
         None => Err(Error::invalid(
             "isolation",

@@ -70,6 +70,8 @@ fn sounds_take_cells_of_their_own_and_are_told_apart() {
     );
 
     assert!(end(engine.chat(Message::user("hi").audio(Pcm::new(vec![0.0], 16_000)))).is_ok());
+    let bare = greedy(1).template("{{ messages[0].content }}");
+    assert!(end(engine.chat_with(Message::user("hi").audio(tone(0.1)), &bare)).is_ok());
     assert_invalid(engine.chat(Message::user("hi").audio(b"not a sound".to_vec())), "audio");
     assert!(
         refusal(

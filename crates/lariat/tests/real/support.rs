@@ -73,6 +73,7 @@ pub fn streamed_reply(task: Task<Reply>) -> Reply {
                 if delta.index == seen.tool_calls.len() {
                     seen.tool_calls.push(lariat::ToolCall::new(delta.id, delta.name, ""));
                 }
+                assert_eq!(delta.index + 1, seen.tool_calls.len(), "calls must not overlap");
                 seen.tool_calls[delta.index].arguments += &delta.arguments;
             }
             _ => {}
