@@ -106,16 +106,17 @@ impl Validator {
         for (index, tool) in tools.iter().enumerate() {
             cancel.check()?;
             let place = format!("tool:///{}", tool.name);
-            let compiled = compiler
-                .add_resource(&place, tool.parameters.clone())
-                .and_then(|()| compiler.compile(&place, &mut schemas));
             let refusal = |error| {
                 Error::invalid(
                     format!("tools[{index}].parameters"),
                     one_line(&format!("{error:#}")),
                 )
             };
-            by_name.insert(tool.name.clone(), compiled.map_err(refusal)?);
+            compiler.add_resource(&place, tool.parameters.clone()).map_err(refusal)?;
+            by_name.insert(
+                tool.name.clone(),
+                compiler.compile(&place, &mut schemas).map_err(refusal)?,
+            );
         }
         Ok(Self { schemas, by_name })
     }

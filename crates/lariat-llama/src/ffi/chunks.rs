@@ -166,8 +166,8 @@ impl MediaChunk<'_> {
         context: &mut Context,
         watch: &Watch,
     ) -> Result<Vec<f32>> {
-        // SAFETY: both are live, and the call catches its own exceptions.
         projector.compute(context, watch, |_| {
+            // SAFETY: both are live, and the call catches its own exceptions.
             -unsafe { sys::mtmd_encode_chunk(projector.raw(), self.0) }.abs()
         })?;
         // SAFETY: the encode was whole, so the projector holds a row for each of the chunk's cells.

@@ -68,15 +68,13 @@ impl Synthesizer {
         input.seed = native_seed(passage.sampling.seed);
 
         let (raw, batch) = (self.raw.as_ptr(), self.context.settings().batch as i32);
-        // SAFETY: everything that the input points to outlives the call.
         self.compute(watch, || {
+            // SAFETY: everything that the input points to outlives the call.
             -unsafe { sys::mtmd_helper_gen_audio_set_input(raw, &input) }.abs()
         })?;
         // SAFETY: the input was accepted, and the slice is within the batch size.
-        while self
-            .compute(watch, || unsafe { sys::mtmd_helper_gen_audio_step_prompt(raw, batch) })?
-            > 0
-        {}
+        let read_slice = || unsafe { sys::mtmd_helper_gen_audio_step_prompt(raw, batch) };
+        while self.compute(watch, read_slice)? > 0 {}
         self.keep_outputs()
     }
 

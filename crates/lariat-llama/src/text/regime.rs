@@ -59,9 +59,11 @@ impl Adapters {
 
 impl PartialEq for Adapters {
     fn eq(&self, other: &Self) -> bool {
-        let same =
-            |(a, b): (&(Rc<Lora>, f32), &(Rc<Lora>, f32))| Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1;
         self.weights.len() == other.weights.len()
-            && self.weights.iter().zip(&other.weights).all(same)
+            && self
+                .weights
+                .iter()
+                .zip(&other.weights)
+                .all(|(a, b)| Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1)
     }
 }

@@ -54,6 +54,9 @@ static LLAMA_TTS: LazyLock<PathBuf> = LazyLock::new(|| {
         .filter(|path| path.starts_with('/'));
     let mut link = Command::new("c++");
     link.current_dir(root.join("build")).arg(wrapper).args(LINK.split_whitespace());
+    // A build with the `rpc` feature has one library more.
+    let rpc = root.join("build/ggml/src/ggml-rpc/libggml-rpc.a");
+    link.args(rpc.exists().then_some(rpc));
     succeed(link.args(tls_libraries).arg("-o").arg(&program));
     program
 });
