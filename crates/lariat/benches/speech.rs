@@ -86,15 +86,13 @@ fn checkpoints(projector: &str) -> Result {
     let mut spec = TTS.spec();
     (spec.projector, spec.threads) = (Some(projector.into()), Some(THREADS));
     let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
-    let mut backends = [
-        lariat_llama::load(&spec, monitor)?,
-        lariat_llama::load_without_checkpoints(&spec, monitor)?,
-    ];
+    let loaders = [lariat_llama::load, lariat_llama::load_without_checkpoints];
     let job = Job::Speak { text: SENTENCE.into(), options: seeded().max_frames(8), streamed: true };
     let (mut frame, mut window) = ([f64::MAX; 2], [f64::MAX; 2]);
     for round in 0..ROUNDS {
         for side in [round % 2, 1 - round % 2] {
-            let trace = trace(&mut *backends[side], &job, |_| false);
+            // Frames are bound by memory, so two copies of the weights would differ by where they lie.
+            let trace = trace(&mut *loaders[side](&spec, monitor)?, &job, |_| false);
             trace.outcome.transpose()?;
             let ms: Vec<_> = trace.steps.iter().map(|step| step.as_secs_f64() * 1e3).collect();
             let [_prompt, frames @ .., vocoder] = &ms[..] else { return Err("no frames".into()) };

@@ -14,7 +14,7 @@ use super::threads::ThreadTuner;
 use crate::ffi::{Batch, Candidates, Context, Decoded, MAX_OUTPUTS, Token, Watch};
 
 /// Past this, a longer guess saves little more, and a wrong one wastes more.
-const LONGEST_GUESS: usize = 15;
+const LONGEST_GUESS: usize = 31;
 
 pub struct TextStepper {
     pub(super) generations: HashMap<RequestId, Generation>,
@@ -185,7 +185,7 @@ impl TextStepper {
         let tuner = self.tuner.as_mut().filter(|_| self.regime.alone.is_none());
         let threads = tuner
             .as_ref()
-            .map(|tuner| if only_replies { tuner.for_replies() } else { tuner.settled() });
+            .map(|tuner| if only_replies { tuner.for_replies() } else { tuner.for_prompts() });
         self.slots.context.use_threads(threads.unwrap_or(usize::MAX));
         let began = Instant::now();
         let decoded = self.slots.context.decode(batch, &|| {
@@ -200,7 +200,10 @@ impl TextStepper {
                 });
                 self.pace.record_replies(size, took);
             }
-            (Ok(Decoded::Whole), took) => self.pace.record_prefill(size, took),
+            (Ok(Decoded::Whole), took) => {
+                tuner.into_iter().for_each(|tuner| tuner.record_prompts(took.as_secs_f64()));
+                self.pace.record_prefill(size, took);
+            }
             _ => {}
         }
         for (share, output) in shares.iter().zip(outputs) {

@@ -9,7 +9,9 @@ use std::collections::VecDeque;
 /// Passes in each figure. Contention comes in bursts, so it is their mean that counts.
 const PASSES: usize = 4;
 /// Fewer threads must be this much faster, since prompts gain from threads more than replies do.
-const GAIN_TO_SHED: f64 = 1.15;
+const GAIN_TO_SHED: f64 = 1.4;
+/// For the same reason, more threads are taken back unless they are this much slower.
+const LOSS_TO_REFUSE: f64 = 1.2;
 /// Passes this much slower than before call for a trial at once.
 const SLOWDOWN: f64 = 1.8;
 /// A trial that loses is repeated after this many times what it wasted.
@@ -47,9 +49,14 @@ impl ThreadTuner {
         self.trial.as_ref().map_or(self.settled, |(threads, _)| *threads)
     }
 
-    /// The count for any other pass.
-    pub fn settled(&self) -> usize {
-        self.settled
+    /// The count for any other pass. Prompts give no trials, so an old verdict is not kept for them.
+    pub fn for_prompts(&self) -> usize {
+        if self.until_up > 0.0 { self.settled } else { self.most }
+    }
+
+    /// Takes the seconds of such a pass.
+    pub fn record_prompts(&mut self, seconds: f64) {
+        self.until_up -= seconds;
     }
 
     /// Takes the seconds of a pass, scaled to one token.
@@ -59,7 +66,8 @@ impl ThreadTuner {
         };
         passes.push(seconds);
         let before = mean(self.recent.iter());
-        let to_beat = if threads < self.settled { before / GAIN_TO_SHED } else { before };
+        let to_beat =
+            if threads < self.settled { before / GAIN_TO_SHED } else { before * LOSS_TO_REFUSE };
         let (spent, tried) = (passes.iter().sum::<f64>(), mean(passes.iter()));
         let has_lost = spent > to_beat * PASSES as f64;
         if !has_lost && passes.len() < PASSES {
@@ -67,7 +75,7 @@ impl ThreadTuner {
             return;
         }
         // If fewer threads were no slower, they may still be more than there are free cores.
-        if has_lost && (2..self.settled).contains(&threads) && tried < before * GAIN_TO_SHED {
+        if has_lost && (2..self.settled).contains(&threads) && tried < before * LOSS_TO_REFUSE {
             self.trial = Some((threads / 2, Vec::new()));
             return;
         }
@@ -128,14 +136,14 @@ mod tests {
     fn it_follows_the_free_cores_down_and_up_at_little_cost() {
         let mut tuner = ThreadTuner::new(2);
         assert!(overhead(&mut tuner, 2) < 1.01);
-        assert!(overhead(&mut tuner, 1) < 1.06 && tuner.settled() == 1);
-        assert!(overhead(&mut tuner, 2) < 1.25 && tuner.settled() == 2);
+        assert!(overhead(&mut tuner, 1) < 1.06 && tuner.settled == 1);
+        assert!(overhead(&mut tuner, 2) < 1.25 && tuner.settled == 2);
     }
 
     #[test]
     fn it_finds_a_count_that_fits_on_a_large_machine() {
         let mut tuner = ThreadTuner::new(16);
         overhead(&mut tuner, 5);
-        assert!((3..=5).contains(&tuner.settled()));
+        assert!((3..=5).contains(&tuner.settled));
     }
 }
