@@ -19,7 +19,9 @@ pub use cpu::{default_threads, unused_cpu_features};
 pub use encoder::decision_prompts;
 #[cfg(feature = "rpc")]
 pub use ffi::serve_rpc;
-pub use ffi::{compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize};
+pub use ffi::{
+    compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize, skip_checkpoints,
+};
 pub use gguf::Header;
 pub use load::{load, load_without_checkpoints};
 #[cfg(not(feature = "rpc"))]

@@ -86,13 +86,14 @@ fn checkpoints(projector: &str) -> Result {
     let mut spec = TTS.spec();
     (spec.projector, spec.threads) = (Some(projector.into()), Some(THREADS));
     let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
-    let loaders = [lariat_llama::load, lariat_llama::load_without_checkpoints];
+    // One copy of the weights serves both sides: where they lie in memory matters more than checkpoints.
+    let mut backend = lariat_llama::load(&spec, monitor)?;
     let job = Job::Speak { text: SENTENCE.into(), options: seeded().max_frames(8), streamed: true };
     let (mut frame, mut window) = ([f64::MAX; 2], [f64::MAX; 2]);
     for round in 0..ROUNDS {
         for side in [round % 2, 1 - round % 2] {
-            // Frames are bound by memory, so two copies of the weights would differ by where they lie.
-            let trace = trace(&mut *loaders[side](&spec, monitor)?, &job, |_| false);
+            lariat_llama::skip_checkpoints(side == 1);
+            let trace = trace(&mut *backend, &job, |_| false);
             trace.outcome.transpose()?;
             let ms: Vec<_> = trace.steps.iter().map(|step| step.as_secs_f64() * 1e3).collect();
             let [_prompt, frames @ .., vocoder] = &ms[..] else { return Err("no frames".into()) };

@@ -11,7 +11,7 @@ use std::time::Duration;
 use lariat::{Engine, EngineConfig, Event, Isolation, ModelConfig, Sampling, TextOptions};
 use support::{Result, median, ms_until_idle, report, worst};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 const CANCELS: usize = 20;
 const PREFILL_TOKENS: usize = 512;
 const DECODE_TOKENS: usize = 128;

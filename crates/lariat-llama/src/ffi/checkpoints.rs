@@ -15,6 +15,15 @@ const WORK_PER_CHECKPOINT: i64 = 100_000_000;
 /// What one element of any other operation costs, in multiply-adds of a matrix product.
 const ELEMENT_COST: i64 = 32;
 
+thread_local! {
+    static SKIPPED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes this thread's graphs run in one piece, to measure what checkpoints cost.
+pub fn skip_checkpoints(skip: bool) {
+    SKIPPED.set(skip);
+}
+
 /// Who is watching a native call.
 pub struct Watch<'a> {
     pub cancel: &'a CancelToken,
@@ -42,7 +51,9 @@ impl Checkpoints {
     /// A stopped graph reports success and leaves garbage, so no result gets past a cancel.
     pub fn watching<T>(&self, watch: &Watch, call: impl FnOnce() -> T) -> Result<T> {
         self.work.set(0);
-        self.watch.set(std::ptr::from_ref(watch).cast());
+        if !SKIPPED.get() {
+            self.watch.set(std::ptr::from_ref(watch).cast());
+        }
         let result = call();
         self.watch.set(std::ptr::null());
         watch.cancel.check().map(|()| result)

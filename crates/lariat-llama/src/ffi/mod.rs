@@ -31,7 +31,7 @@ mod vocab;
 
 pub use adapter::Lora;
 pub use batch::Batch;
-pub use checkpoints::Watch;
+pub use checkpoints::{Watch, skip_checkpoints};
 pub use chunks::{Bitmap, Chunk, Chunks};
 pub use context::{Context, ContextSettings, Decoded, MAX_OUTPUTS};
 pub use encoder::{Encoder, EncoderSettings, Pooling};

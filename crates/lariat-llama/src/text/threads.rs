@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 
 /// Passes in each figure. Contention comes in bursts, so it is their mean that counts.
 const PASSES: usize = 4;
+/// A scheduler favours a thread that has just woken, so more threads must prove themselves longer.
+const PASSES_TO_ADD: usize = 20;
 /// Fewer threads must be this much faster, since prompts gain from threads more than replies do.
 const GAIN_TO_SHED: f64 = 1.4;
 /// For the same reason, more threads are taken back unless they are this much slower.
@@ -69,8 +71,9 @@ impl ThreadTuner {
         let to_beat =
             if threads < self.settled { before / GAIN_TO_SHED } else { before * LOSS_TO_REFUSE };
         let (spent, tried) = (passes.iter().sum::<f64>(), mean(passes.iter()));
-        let has_lost = spent > to_beat * PASSES as f64;
-        if !has_lost && passes.len() < PASSES {
+        let needed = if threads < self.settled { PASSES } else { PASSES_TO_ADD };
+        let has_lost = spent > to_beat * needed.min(passes.len() + PASSES) as f64;
+        if !has_lost && passes.len() < needed {
             self.trial = Some((threads, passes));
             return;
         }
@@ -89,7 +92,7 @@ impl ThreadTuner {
             (false, false) => (self.until_up, self.until_down) = (0.0, wasted * PATIENCE_DOWN),
         }
         if !has_lost {
-            (self.settled, self.recent) = (threads, passes.into());
+            (self.settled, self.recent) = (threads, passes.split_off(needed - PASSES).into());
         }
         self.usual = mean(self.recent.iter());
     }
