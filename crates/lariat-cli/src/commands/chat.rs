@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 use lariat::{ChatSession, Engine, Error, Feature, Message, TextOptions};
 use rustyline::error::ReadlineError;
+use rustyline::history::DefaultHistory;
 use rustyline::{Config, DefaultEditor};
 
 use crate::driver::Driver;
@@ -39,8 +40,7 @@ impl Chat {
         })?;
         self.text.apply_adapters(engine, self.model.driver())?;
         let interactive = io::stdin().is_terminal();
-        let config = Config::builder().auto_add_history(true).build();
-        let mut editor = DefaultEditor::with_config(config).map_err(io::Error::other)?;
+        let mut typed = DefaultHistory::new();
         let opening: Vec<_> = self.text.system.iter().map(Message::system).collect();
         let session = ChatSession::new(engine).options(options.clone());
         session.set_history(opening.clone())?;
@@ -49,7 +49,7 @@ impl Chat {
             note(HELP);
         }
         loop {
-            let line = match editor.readline(if interactive { "> " } else { "" }) {
+            let line = match read_line(if interactive { "> " } else { "" }, &mut typed) {
                 Ok(line) => crate::input::tidy(&line),
                 Err(ReadlineError::Interrupted) => continue,
                 Err(ReadlineError::Eof) => return Ok(()),
@@ -88,6 +88,15 @@ impl Chat {
             }
         }
     }
+}
+
+/// An editor takes Ctrl-C for itself as long as it exists, so there is none while a reply runs.
+fn read_line(prompt: &str, typed: &mut DefaultHistory) -> rustyline::Result<String> {
+    let config = Config::builder().auto_add_history(true).build();
+    let mut editor = DefaultEditor::with_history(config, std::mem::take(typed))?;
+    let line = editor.readline(prompt);
+    *typed = std::mem::take(editor.history_mut());
+    line
 }
 
 fn load(session: &ChatSession, driver: Driver, file: &str) -> Result {

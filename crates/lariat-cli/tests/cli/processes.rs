@@ -113,3 +113,44 @@ fn a_worker_of_another_version_is_refused() {
         error.kind() == ErrorKind::Unsupported && error.to_string().contains("it is lariat 0,")
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn on_a_terminal_ctrl_c_stops_the_reply_and_keeps_the_chat() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::{Command, Stdio};
+
+    let model = Parrot::endless().file();
+    let mut terminal = Command::new("timeout")
+        .args([
+            "120",
+            "script",
+            "-qec",
+            r#"exec "$LARIAT" chat --threads 1 --context 500000 -m "$MODEL""#,
+            "/dev/null",
+        ])
+        .envs([
+            ("LARIAT", BINARY),
+            ("MODEL", model.path.to_str().unwrap()),
+            ("TERM", "xterm"),
+            ("SHELL", "/bin/sh"),
+        ])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut keys, mut screen) =
+        (terminal.stdin.take().unwrap(), BufReader::new(terminal.stdout.take().unwrap()));
+    // Each byte is the first of its kind on the screen: the prompt, the reply, "(stopped)", the next prompt.
+    for (awaited, typed) in [(b'>', "hi\r"), (b'd', "\x03"), (b')', ""), (b'>', "/exit\r")] {
+        let mut shown = Vec::new();
+        screen.read_until(awaited, &mut shown).unwrap();
+        assert!(shown.ends_with(if awaited == b')' {
+            b"(stopped)"
+        } else {
+            std::slice::from_ref(&awaited)
+        }));
+        keys.write_all(typed.as_bytes()).unwrap();
+    }
+    assert!(terminal.wait().unwrap().success());
+}
