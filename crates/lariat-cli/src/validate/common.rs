@@ -11,8 +11,9 @@ use super::subject::Subject;
 const CYCLES: usize = 8;
 /// About the pause that a person notices in a conversation.
 const CANCEL_BOUND: Duration = Duration::from_millis(250);
-/// A request can end before its cancel, so each further try cancels twice as early.
-const CANCEL_TRIES: u32 = 6;
+/// A request can end before its cancel, so each further try cancels twice as early. On a busy
+/// machine the cancelling thread may be late all the same, and only short requests are tried often.
+const CANCEL_TRIES: u32 = 100;
 
 /// What a pack asks of a model.
 pub trait Workload {
@@ -110,7 +111,7 @@ fn cancel_midway(
         let task = workload.request(&subject.engine);
         let handle = task.cancel_handle();
         let canceller = std::thread::spawn(move || {
-            std::thread::sleep(usual / (1 << attempt));
+            std::thread::sleep(usual / (1 << attempt.min(16)));
             let asked = Instant::now();
             handle.cancel();
             asked
