@@ -35,9 +35,13 @@ fn a_body_may_reach_the_limit_and_no_more() {
 fn bodies_that_pile_up_get_a_429() {
     let rig = Rig::with([("hello", hello())], |config| config.max_body = 1000);
     let start = format!("{HEAD}Content-Length: 1000\r\n\r\n{}", " ".repeat(999));
-    let unfinished: Vec<_> = (0..8).map(|_| rig.connect(&start)).collect();
-    // Small enough to leave them room, until they are all in and it is a byte too large.
-    eventually(|| rig.send("POST", CHAT, &[], b"[1,2,3,4]").status == 429);
+    let mut unfinished = Vec::new();
+    // Eight of them leave a byte too little for the probe. The probe can take the eighth's room, so
+    // each try adds another.
+    eventually(|| {
+        unfinished.push(rig.connect(&start));
+        rig.send("POST", CHAT, &[], b"[1,2,3,4]").status == 429
+    });
     drop(unfinished);
     eventually(|| rig.post(CHAT, &chat(json!({}))).status == 200);
 }
