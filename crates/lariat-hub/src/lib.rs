@@ -10,6 +10,7 @@ mod imports;
 mod local;
 mod net;
 mod resolved;
+mod safetensors;
 mod select;
 mod settings;
 mod shards;
@@ -18,6 +19,7 @@ mod store;
 mod urls;
 mod wait;
 
+pub use self::safetensors::read_safetensors_header;
 pub use resolved::{Checkpoint, Entry, Resolved};
 pub use settings::Settings;
 pub use source::redact;

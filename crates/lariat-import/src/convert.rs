@@ -13,7 +13,8 @@ use crate::architecture::RowOrder;
 use crate::folder::damaged;
 use crate::gguf::{self, ALIGNMENT, Metadata, TensorEntry};
 use crate::storage::{Role, Storage};
-use crate::weights::{Source, Stored, Tensor};
+use crate::stored::Stored;
+use crate::weights::{Source, Tensor};
 
 /// Weights converted between looks at the cancel flag: some 5 ms of the slowest quantizer.
 const SLICE_VALUES: usize = 1 << 16;

@@ -42,7 +42,7 @@ impl<'a> Folder<'a> {
     }
 
     /// Opens a file and gives its length.
-    pub fn open(&self, name: &str) -> Result<(File, u64)> {
+    fn open(&self, name: &str) -> Result<(File, u64)> {
         self.cancel.check()?;
         let path = self.path(name);
         let open = || {

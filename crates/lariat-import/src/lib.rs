@@ -11,6 +11,7 @@ mod gguf;
 mod projector;
 mod settings;
 mod storage;
+mod stored;
 mod tokenizer;
 mod weights;
 

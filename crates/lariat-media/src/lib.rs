@@ -3,5 +3,7 @@
 mod audio;
 mod image;
 
-pub use audio::{AudioReader, Utterances, WavWriter, Window, Windower, audible, to_s16le, to_wav};
+pub use audio::{
+    AudioReader, Utterances, WavWriter, Window, WindowedAudio, Windower, audible, to_s16le, to_wav,
+};
 pub use image::{Rgb, decode_image};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lariat_core::{
     AudioSource, Error, Event, Progress, Result, Segment, Stage, TranscribeOptions, Transcript,
 };
-use lariat_media::{AudioReader, Window, Windower};
+use lariat_media::{Window, WindowedAudio, Windower};
 
 use crate::listener::{Instruction, Listener, Verdict};
 use crate::mel::SAMPLE_RATE;
@@ -15,10 +15,7 @@ use crate::timing::Phrase;
 const LONGEST_WINDOW: Duration = Duration::from_secs(30);
 
 pub struct Recording {
-    /// Gone once it has been read to its end.
-    reader: Option<AudioReader>,
-    total: Option<Duration>,
-    windower: Windower,
+    audio: WindowedAudio,
     /// Parts of a window that need another pass, the earliest last.
     again: Vec<Window>,
     instruction: Instruction,
@@ -33,11 +30,8 @@ impl Recording {
         listener: &Listener,
     ) -> Result<Self> {
         let instruction = listener.instruction(options)?;
-        let reader = AudioReader::open(audio.clone(), SAMPLE_RATE)?;
         Ok(Self {
-            total: reader.duration(),
-            reader: Some(reader),
-            windower: Windower::new(SAMPLE_RATE, LONGEST_WINDOW),
+            audio: WindowedAudio::open(audio.clone(), SAMPLE_RATE, LONGEST_WINDOW)?,
             again: Vec::new(),
             instruction,
             max_tokens: options.max_tokens,
@@ -53,10 +47,10 @@ impl Recording {
         watch: Watch,
     ) -> Result<Option<Transcript>> {
         let Some(window) = self.next_window()? else {
-            return Ok(self.reader.is_none().then(|| std::mem::take(&mut self.transcript)));
+            return Ok(self.audio.is_read().then(|| std::mem::take(&mut self.transcript)));
         };
         let millis = |time: Duration| time.as_millis() as u64;
-        let (done, total) = (millis(time_of(window.start)), self.total.map(millis));
+        let (done, total) = (millis(time_of(window.start)), self.audio.total.map(millis));
         emit(Event::Progress(Progress::new(Stage::Transcribe, "", done, total)));
         // Given silence, Whisper makes words up.
         if window.silent {
@@ -81,16 +75,7 @@ impl Recording {
         if let Some(window) = self.again.pop() {
             return Ok(Some(window));
         }
-        if let Some(reader) = &mut self.reader {
-            match reader.read()? {
-                Some(samples) => self.windower.push(&samples),
-                None => {
-                    self.reader = None;
-                    self.windower.finish();
-                }
-            }
-        }
-        let window = self.windower.next_window();
+        let window = self.audio.advance()?;
         if let Some(window) = &window {
             self.transcript.duration = time_of(window.start + window.samples.len());
         }

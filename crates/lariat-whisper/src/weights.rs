@@ -5,17 +5,16 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use candle_core::{DType, Device, Tensor};
 use lariat_core::{Error, Monitor, Progress, Result, Stage};
+use lariat_hub::read_safetensors_header;
 use safetensors::Dtype;
-use safetensors::tensor::{Metadata, TensorInfo};
+use safetensors::tensor::TensorInfo;
 
 use crate::checkpoint::damaged;
 
-/// That of large-v3 is 160 KB.
-const MAX_HEADER_BYTES: u64 = 16 << 20;
 /// About a millisecond of work, between checks for a cancel.
 const VALUES_PER_READ: usize = 1 << 18;
 
@@ -34,7 +33,8 @@ impl Weights {
     pub fn open(files: &[PathBuf]) -> Result<Self> {
         let mut weights = Self { tensors: BTreeMap::new(), bytes: 0 };
         for file in files {
-            let (data_start, header) = read_header(file).map_err(|error| damaged(file, error))?;
+            let (header, data_start) =
+                read_safetensors_header(file).map_err(|error| damaged(file, error))?;
             weights.bytes += data_start + header.data_len() as u64;
             for (name, info) in header.tensors() {
                 let start = data_start + info.data_offsets.0 as u64;
@@ -60,30 +60,6 @@ impl Weights {
     pub fn reader<'a>(&'a self, monitor: Monitor<'a>) -> Reader<'a> {
         Reader { weights: self, monitor, bytes_read: 0 }
     }
-}
-
-/// Where the data starts, and the tensors in it.
-fn read_header(path: &Path) -> io::Result<(u64, Metadata)> {
-    let cut_short = || io::Error::other("it is cut short, as by an unfinished download");
-    let mut file = File::open(path)?;
-    let (length, mut prefix) = (file.metadata()?.len(), [0; 8]);
-    file.read_exact(&mut prefix).map_err(|_| cut_short())?;
-    let header_bytes = u64::from_le_bytes(prefix);
-    if header_bytes > MAX_HEADER_BYTES {
-        return Err(io::Error::other(match &prefix {
-            b"version " => "it is a Git LFS pointer, not the model itself; run `git lfs pull`",
-            [b'<', ..] => "it is an HTML page, not a model",
-            _ => "it is not a safetensors file",
-        }));
-    }
-    let mut header = vec![0; header_bytes as usize];
-    file.read_exact(&mut header).map_err(|_| cut_short())?;
-    let header: Metadata = serde_json::from_slice(&header)?;
-    let data_start = header_bytes + 8;
-    if length.saturating_sub(data_start) < header.data_len() as u64 {
-        return Err(cut_short());
-    }
-    Ok((data_start, header))
 }
 
 /// Reads weights as `f32`, reports the progress of that and stops on a cancel.

@@ -7,7 +7,7 @@ use lariat_core::{
     CancelToken, Error, Event, Job, Output, Progress, Result, Sampling, Segment, Stage, TextStream,
     Transcript,
 };
-use lariat_media::{AudioReader, Window, Windower};
+use lariat_media::{Window, WindowedAudio};
 use serde_json::json;
 
 use super::one_at_a_time::{Link, Machine, Step};
@@ -33,10 +33,7 @@ pub struct Recognizer {
 }
 
 pub struct Recording {
-    /// Gone once it has been read to its end.
-    reader: Option<AudioReader>,
-    total: Option<Duration>,
-    windower: Windower,
+    audio: WindowedAudio,
     /// The prompt on each side of the audio.
     before: Vec<Token>,
     after: Vec<Token>,
@@ -166,20 +163,6 @@ impl Recognizer {
 }
 
 impl Recording {
-    /// Reads a little more audio, and returns a window if that completes one.
-    fn next_window(&mut self) -> Result<Option<Window>> {
-        if let Some(reader) = &mut self.reader {
-            match reader.read()? {
-                Some(samples) => self.windower.push(&samples),
-                None => {
-                    self.reader = None;
-                    self.windower.finish();
-                }
-            }
-        }
-        Ok(self.windower.next_window())
-    }
-
     /// Adds a window's words to the transcript, and returns them unless there are none.
     fn record(&mut self, run: &Run) -> Option<Segment> {
         let (language, words) = qwen::parse_reply(&run.reply);
@@ -210,11 +193,8 @@ impl Machine for Recognizer {
         let (before, after) = prompt
             .split_once(MEDIA_MARK)
             .ok_or_else(|| broken_template("it drops the audio".into()))?;
-        let reader = AudioReader::open(audio.clone(), self.sample_rate)?;
         Ok(Recording {
-            total: reader.duration(),
-            reader: Some(reader),
-            windower: Windower::new(self.sample_rate, qwen::LONGEST_WINDOW),
+            audio: WindowedAudio::open(audio.clone(), self.sample_rate, qwen::LONGEST_WINDOW)?,
             before: self.tokenizer.encode_prompt(before, self.context.settings().cells, cancel)?,
             after: self.tokenizer.encode_escaped(after, cancel)?,
             opening,
@@ -244,9 +224,8 @@ impl Machine for Recognizer {
             return Ok(Step::Between);
         }
 
-        let Some(window) = recording.next_window()? else {
-            let is_done = recording.reader.is_none();
-            return Ok(if is_done {
+        let Some(window) = recording.audio.advance()? else {
+            return Ok(if recording.audio.is_read() {
                 Step::Done(Output::Transcript(std::mem::take(&mut recording.transcript)))
             } else {
                 Step::Between
@@ -257,7 +236,7 @@ impl Machine for Recognizer {
             Stage::Transcribe,
             "",
             millis(recording.transcript.duration),
-            recording.total.map(millis),
+            recording.audio.total.map(millis),
         );
         (link.emit)(Event::Progress(progress));
         recording.transcript.duration = self.time_of(window.start + window.samples.len());

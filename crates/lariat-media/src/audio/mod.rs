@@ -15,6 +15,7 @@ mod resample;
 mod utterances;
 mod wav_reader;
 mod wav_writer;
+mod windowed;
 mod windower;
 
 pub use activity::audible;
@@ -22,4 +23,5 @@ pub(crate) use input::Input;
 pub use reader::AudioReader;
 pub use utterances::Utterances;
 pub use wav_writer::{WavWriter, to_s16le, to_wav};
+pub use windowed::WindowedAudio;
 pub use windower::{Window, Windower};
