@@ -7,20 +7,26 @@ use crate::{Error, Result, setters};
 
 const MAX_ADAPTERS: usize = 32;
 
-/// A LoRA adapter in GGUF form, and how strongly it applies. A string converts into one.
+/// A LoRA adapter in GGUF form, and how strongly it applies. A string or a path converts into one.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Adapter {
     /// A path, a URL or an `hf://` file, as for a model.
     pub source: String,
     /// From -100 to 100. The default, 1, is as it was trained, and 0 turns it off.
+    #[serde(default = "full_strength")]
     pub scale: f32,
+}
+
+fn full_strength() -> f32 {
+    1.0
 }
 
 impl Adapter {
     /// The adapter at `source`, at full strength.
     pub fn new(source: impl Into<String>) -> Self {
-        Self { source: source.into(), scale: 1.0 }
+        Self { source: source.into(), scale: full_strength() }
     }
 
     setters! { scale: f32 }
@@ -42,17 +48,5 @@ impl Adapter {
 impl std::fmt::Debug for Adapter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Adapter").field("scale", &self.scale).finish_non_exhaustive()
-    }
-}
-
-impl From<&str> for Adapter {
-    fn from(source: &str) -> Self {
-        Self::new(source)
-    }
-}
-
-impl From<&std::path::Path> for Adapter {
-    fn from(path: &std::path::Path) -> Self {
-        Self::new(path.to_string_lossy())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// Uncompressed mono audio.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let silence = lariat::Pcm::new(vec![0.0; 8_000], 16_000);
+/// assert_eq!(silence.duration().as_millis(), 500);
+/// ```
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pcm {
@@ -40,7 +46,7 @@ impl fmt::Debug for Pcm {
     }
 }
 
-/// Where audio comes from. The format of a file or of bytes is told from the content.
+/// Where audio comes from. A string or a path converts into a file. The format is told from the content.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AudioSource {
@@ -59,6 +65,7 @@ impl AudioSource {
     pub const SAMPLE_RATES: RangeInclusive<u32> = 1_000..=768_000;
 
     /// Makes the checks that need no decoding and no I/O.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<()> {
         match self {
             Self::File(path) if path.as_os_str().is_empty() => refuse("the path is empty"),
@@ -109,41 +116,24 @@ impl fmt::Debug for AudioSource {
     }
 }
 
-impl From<PathBuf> for AudioSource {
-    fn from(path: PathBuf) -> Self {
-        Self::File(path)
-    }
-}
-
-impl From<&Path> for AudioSource {
-    fn from(path: &Path) -> Self {
-        Self::File(path.to_owned())
-    }
-}
-
-impl From<Vec<u8>> for AudioSource {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self::Bytes(bytes)
-    }
-}
-
-impl From<Pcm> for AudioSource {
-    fn from(pcm: Pcm) -> Self {
-        Self::Pcm(pcm)
-    }
-}
-
-/// Samples as one little-endian byte string, which is smaller and quicker than a list of numbers.
+/// Samples as one little-endian byte string in a binary format, which is smaller and quicker than
+/// a list of numbers.
 mod packed_samples {
     use serde::de::Error;
-    use serde::{Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(samples: &[f32], to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() {
+            return to.collect_seq(samples);
+        }
         let packed: Vec<[u8; 4]> = samples.iter().map(|sample| sample.to_le_bytes()).collect();
         to.serialize_bytes(packed.as_flattened())
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f32>, D::Error> {
+        if from.is_human_readable() {
+            return Vec::deserialize(from);
+        }
         let bytes: Vec<u8> = serde_bytes::deserialize(from)?;
         match bytes.as_chunks() {
             (packed, []) => Ok(packed.iter().copied().map(f32::from_le_bytes).collect()),

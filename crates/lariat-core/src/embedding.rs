@@ -10,6 +10,7 @@ const MAX_ITEMS: usize = 1 << 16;
 
 /// The options of a request for embeddings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct EmbedOptions {
     /// Scales each vector to length 1, so that a dot product is a cosine. Default: on.
@@ -54,6 +55,7 @@ pub struct Embeddings {
 
 /// The options of a request to rank documents.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RerankOptions {
     /// Keeps only this many of the best hits. Default: all.

@@ -6,6 +6,14 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a task failed. Match on the variant or on [`Error::kind`], never on the text.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// match lariat::TextOptions::new().max_tokens(0).validate() {
+///     Err(lariat::Error::InvalidInput { field, .. }) => assert_eq!(field, "max_tokens"),
+///     other => panic!("{other:?}"),
+/// }
+/// ```
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Error {

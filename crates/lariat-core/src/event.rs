@@ -5,6 +5,17 @@ use serde::{Deserialize, Serialize};
 use crate::{Logprob, Message, Pcm, Progress, Segment, ToolCallDelta};
 
 /// Something that happened while a task ran.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// fn show(event: lariat::Event) {
+///     match event {
+///         lariat::Event::Text(text) => print!("{text}"),
+///         lariat::Event::Reasoning(thought) => eprint!("{thought}"),
+///         _ => {} // later versions may add events
+///     }
+/// }
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -9,6 +9,12 @@ use crate::{Error, Feature, Result};
 pub(crate) const MAX_FORMAT_BYTES: usize = 1 << 20;
 
 /// A shape that the reply must have, enforced token by token. Each may be up to 1 MiB.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let options = lariat::TextOptions::new().format(lariat::Format::Regex("yes|no".into()));
+/// assert!(options.validate().is_ok());
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

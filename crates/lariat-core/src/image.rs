@@ -1,14 +1,14 @@
 //! Images as plain data.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::job::at_most;
 use crate::{Error, Result};
 
-/// Where an image comes from. The format is told from the content.
+/// Where an image comes from. A string or a path converts into a file. The format is told from the content.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ImageSource {
@@ -23,6 +23,7 @@ impl ImageSource {
     pub const MAX_BYTES: usize = 128 << 20;
 
     /// Makes the checks that need no decoding and no I/O.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<()> {
         match self {
             Self::File(path) if path.as_os_str().is_empty() => {
@@ -41,23 +42,5 @@ impl fmt::Debug for ImageSource {
             Self::File(path) => write!(f, "File({path:?})"),
             Self::Bytes(bytes) => write!(f, "Bytes({} bytes)", bytes.len()),
         }
-    }
-}
-
-impl From<PathBuf> for ImageSource {
-    fn from(path: PathBuf) -> Self {
-        Self::File(path)
-    }
-}
-
-impl From<&Path> for ImageSource {
-    fn from(path: &Path) -> Self {
-        Self::File(path.to_owned())
-    }
-}
-
-impl From<Vec<u8>> for ImageSource {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self::Bytes(bytes)
     }
 }

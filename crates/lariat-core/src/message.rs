@@ -49,6 +49,12 @@ pub enum Part {
 }
 
 /// One message of a conversation.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let question = lariat::Message::user("What is this?").image("photo.jpg");
+/// assert!(matches!(question.content[..], [lariat::Part::Image(_), lariat::Part::Text(_)]));
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
@@ -159,6 +165,12 @@ impl IntoMessages for Message {
 impl IntoMessages for Vec<Message> {
     fn into_messages(self) -> Vec<Message> {
         self
+    }
+}
+
+impl IntoMessages for &Vec<Message> {
+    fn into_messages(self) -> Vec<Message> {
+        self.clone()
     }
 }
 

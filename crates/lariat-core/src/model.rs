@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +32,14 @@ pub enum Device {
 }
 
 /// A model to load, and how. A string or a path converts into one with the defaults.
-#[derive(Clone, Default, PartialEq)]
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let model = lariat::ModelConfig::new("hf://HuggingFaceTB/SmolLM2-135M-Instruct").context(2048).threads(4);
+/// assert!(model.validate().is_ok());
+/// ```
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ModelConfig {
     /// A path, an `https://` URL, or `hf://owner/repo[@revision][/file or :QUANT]`.
@@ -66,7 +72,14 @@ impl ModelConfig {
         Self { source: source.into(), ..Self::default() }
     }
 
-    setters! { quantization: Quantization, threads: usize, context: usize, parallel: usize, image_tokens: usize, device: Device }
+    setters! {
+        quantization: Quantization,
+        threads: usize,
+        context: usize,
+        parallel: usize,
+        image_tokens: usize,
+        device: Device,
+    }
 
     /// Sets [`projector`](field@Self::projector).
     #[must_use]
@@ -115,30 +128,6 @@ impl fmt::Debug for ModelConfig {
             .field("rpc", &self.rpc)
             .field("device", &self.device)
             .finish_non_exhaustive()
-    }
-}
-
-impl From<&str> for ModelConfig {
-    fn from(source: &str) -> Self {
-        Self::new(source)
-    }
-}
-
-impl From<String> for ModelConfig {
-    fn from(source: String) -> Self {
-        Self::new(source)
-    }
-}
-
-impl From<&Path> for ModelConfig {
-    fn from(path: &Path) -> Self {
-        Self::new(path.to_string_lossy())
-    }
-}
-
-impl From<PathBuf> for ModelConfig {
-    fn from(path: PathBuf) -> Self {
-        path.as_path().into()
     }
 }
 

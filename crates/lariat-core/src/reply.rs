@@ -73,9 +73,12 @@ pub struct Usage {
 #[non_exhaustive]
 pub struct Timings {
     /// From arrival until work began.
+    #[serde(with = "crate::seconds")]
     pub queue: Duration,
     /// From then until the first token.
+    #[serde(with = "crate::seconds")]
     pub prefill: Duration,
     /// From the first token until the last.
+    #[serde(with = "crate::seconds")]
     pub decode: Duration,
 }

@@ -8,7 +8,15 @@ use crate::{Error, Result, setters};
 
 /// How the next token is chosen. A field left unset takes the value that the model file
 /// recommends, or else the default named here.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let sampling = lariat::Sampling::new().temperature(0.2).logit_bias(42, f32::NEG_INFINITY);
+/// assert!(sampling.validate().is_ok());
+/// assert!(sampling.top_p(1.5).validate().is_err());
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sampling {
     /// From 0 (always the likeliest token) to 100. Default 0.8.
@@ -58,7 +66,7 @@ impl Sampling {
 
     /// Adds `bias` to the logit of `token`.
     #[must_use]
-    pub fn bias(mut self, token: u32, bias: f32) -> Self {
+    pub fn logit_bias(mut self, token: u32, bias: f32) -> Self {
         self.logit_bias.push((token, bias));
         self
     }

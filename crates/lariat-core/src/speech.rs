@@ -11,7 +11,14 @@ use crate::{AudioSource, Error, MAX_TEXT_BYTES, Pcm, Result, Sampling, setters};
 const MAX_RETAINED_TEXT_BYTES: usize = 50_000;
 
 /// The options of a request for speech.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let options = lariat::SpeechOptions::new().language("fr").speaker("my-voice.wav");
+/// assert!(options.validate().is_ok());
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SpeechOptions {
     /// The text's language, as an English name or a code such as `fr`. Default: English.
@@ -76,6 +83,7 @@ pub struct Speech {
     /// The sample rate, and the samples unless they were streamed.
     pub audio: Pcm,
     /// How long it plays.
+    #[serde(with = "crate::seconds")]
     pub duration: Duration,
     /// How many frames the model made.
     pub frames: usize,

@@ -13,7 +13,17 @@ const MAX_TOP_LOGPROBS: usize = 100;
 const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 
 /// The options of a chat or completion request.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// use lariat::{Sampling, TextOptions};
+///
+/// let options = TextOptions::new().max_tokens(200).stop("\n\n").sampling(Sampling::new().seed(7));
+/// let json = r#"{"max_tokens": 200, "stop": ["\n\n"], "sampling": {"seed": 7}}"#;
+/// assert_eq!(serde_json::from_str::<TextOptions>(json).unwrap(), options);
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TextOptions {
     /// How tokens are chosen.
@@ -58,18 +68,18 @@ impl TextOptions {
     }
 
     setters! {
-            sampling: Sampling,
-            max_tokens: usize,
-            trim: bool,
-            format: Format,
-            logprobs: usize,
-            reproducible: bool,
-    speculation: bool,
-    tool_choice: ToolChoice,
-            parallel_tool_calls: bool,
-            reasoning: bool,
-            reasoning_budget: usize,
-        }
+        sampling: Sampling,
+        max_tokens: usize,
+        trim: bool,
+        format: Format,
+        logprobs: usize,
+        reproducible: bool,
+        speculation: bool,
+        tool_choice: ToolChoice,
+        parallel_tool_calls: bool,
+        reasoning: bool,
+        reasoning_budget: usize,
+    }
 
     /// Adds a tool.
     #[must_use]

@@ -14,7 +14,18 @@ const MAX_TOOLS: usize = 512;
 const MAX_NAME_BYTES: usize = 128;
 
 /// A function that the model may ask to have called.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// use lariat::{TextOptions, Tool, ToolChoice};
+///
+/// let arguments = serde_json::json!({"type": "object", "properties": {"city": {"type": "string"}}});
+/// let weather = Tool::new("weather", "Gives a city's weather.", arguments);
+/// let options = TextOptions::new().tool(weather).tool_choice(ToolChoice::Required);
+/// assert!(options.validate().is_ok());
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tool {
     /// Up to 128 ASCII letters, digits, dots, dashes and underscores.
@@ -50,6 +61,7 @@ pub enum ToolChoice {
 
 /// A model's request to run a tool.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ToolCall {
     /// Names this call in the message that holds its result.

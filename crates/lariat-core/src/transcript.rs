@@ -10,7 +10,14 @@ use crate::{Error, Result, setters};
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 /// The options of a transcription.
+///
+/// ```
+/// # use lariat_core as lariat;
+/// let options = lariat::TranscribeOptions::new().language("en").prompt("Lariat, GGUF");
+/// assert!(options.validate().is_ok());
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TranscribeOptions {
     /// The spoken language, as an English name or a code such as `fr`. Default: detected.
@@ -59,8 +66,10 @@ impl TranscribeOptions {
 #[non_exhaustive]
 pub struct Segment {
     /// Where the stretch begins.
+    #[serde(with = "crate::seconds")]
     pub start: Duration,
     /// Where it ends.
+    #[serde(with = "crate::seconds")]
     pub end: Duration,
     /// What was said. It is never empty.
     pub text: String,
@@ -77,6 +86,7 @@ pub struct Transcript {
     /// The stretches that had speech, in order.
     pub segments: Vec<Segment>,
     /// The length of the audio.
+    #[serde(with = "crate::seconds")]
     pub duration: Duration,
 }
 

@@ -15,7 +15,7 @@ mod text;
 mod tokenizer;
 mod word_pieces;
 
-pub use cpu::{default_threads, unused_cpu_features};
+pub use cpu::{default_threads, missing_cpu_features, unused_cpu_features};
 pub use encoder::decision_prompts;
 #[cfg(feature = "rpc")]
 pub use ffi::serve_rpc;

@@ -46,6 +46,7 @@ struct Loading<'a> {
 }
 
 fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box<dyn Backend>> {
+    crate::cpu::check()?;
     let header = Header::read_shards(&spec.weights)?;
     if header.architecture() == "clip" {
         return Err(Error::model(

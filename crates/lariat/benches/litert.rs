@@ -37,7 +37,7 @@ fn main() -> Result<ExitCode> {
 /// Greedy, with the end tokens banned so that a reply is as long as asked.
 fn endless(engine: &Engine, tokens: usize) -> Result<TextOptions> {
     let ends = engine.tokenize("<|im_end|><|endoftext|>").blocking().wait()?.into_iter();
-    let sampling = ends.fold(Sampling::greedy(), |it, end| it.bias(end, f32::NEG_INFINITY));
+    let sampling = ends.fold(Sampling::greedy(), |it, end| it.logit_bias(end, f32::NEG_INFINITY));
     Ok(TextOptions::new().sampling(sampling).max_tokens(tokens))
 }
 

@@ -44,7 +44,7 @@ fn endless(engine: &Engine, tokens: usize) -> Result<TextOptions> {
     let ends = engine.tokenize("<|im_end|><|endoftext|>").blocking().wait()?;
     let sampling = ends
         .into_iter()
-        .fold(Sampling::new().seed(1), |sampling, end| sampling.bias(end, f32::NEG_INFINITY));
+        .fold(Sampling::new().seed(1), |sampling, end| sampling.logit_bias(end, f32::NEG_INFINITY));
     Ok(TextOptions::new().sampling(sampling).max_tokens(tokens).speculation(false))
 }
 

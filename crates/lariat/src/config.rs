@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lariat_core::setters;
+use lariat_core::{seconds, setters};
+use serde::{Deserialize, Serialize};
 
 /// Where native code runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,6 +21,16 @@ pub enum Isolation {
 }
 
 /// How an [`Engine`](crate::Engine) runs its model.
+///
+/// ```
+/// # pollster::block_on(async {
+/// use lariat::{Engine, EngineConfig, Limits};
+///
+/// let engine = Engine::new(EngineConfig::new().limits(Limits::new().max_pending(16)));
+/// assert!(engine.model().is_none());
+/// engine.close().await?;
+/// # Ok::<(), lariat::Error>(()) }).unwrap()
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct EngineConfig {
@@ -49,24 +60,31 @@ impl EngineConfig {
 }
 
 /// The times and sizes that the supervisor enforces.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
     /// Requests that may be running or waiting. One more is `Busy`. Default 256.
     pub max_pending: usize,
     /// How long native code may take to load a model. Downloads do not count. Default 10 minutes.
+    #[serde(with = "seconds")]
     pub load_timeout: Duration,
     /// How long a worker may take to stop, before it is killed or given up. Default 10 s.
+    #[serde(with = "seconds")]
     pub close_timeout: Duration,
     /// How long a child may leave pings unanswered. Default 10 s.
+    #[serde(with = "seconds")]
     pub ping_timeout: Duration,
     /// How long a busy worker may show no event, checkpoint or CPU time. Default 30 s.
+    #[serde(with = "seconds")]
     pub stall_timeout: Duration,
     /// How long a child may ignore a cancel. The last load's time is used if that is longer, so
     /// that killing never costs more than it saves. Default 1 s.
+    #[serde(with = "seconds")]
     pub cancel_grace: Duration,
     /// The wait before a restart after a crash. It doubles with each crash in a row, up to
     /// 64 times this. Default 100 ms.
+    #[serde(with = "seconds")]
     pub restart_backoff: Duration,
 }
 

@@ -10,13 +10,14 @@ impl Engine {
     /// Turns each text into a vector, with the model's own pooling. One request takes up to
     /// 65,536 texts and [`MAX_TEXT_BYTES`](crate::MAX_TEXT_BYTES) in all.
     ///
-    /// ```no_run
-    /// # async fn example() -> lariat::Result<()> {
+    /// ```
+    /// # pollster::block_on(async {
     /// let engine = lariat::Engine::load("hf://sentence-transformers/all-MiniLM-L6-v2").await?;
     /// let texts = ["A cat sleeps.", "A kitten naps."];
     /// let vectors = engine.embed(texts, &lariat::EmbedOptions::new()).await?.vectors;
     /// let cosine: f32 = vectors[0].iter().zip(&vectors[1]).map(|(a, b)| a * b).sum();
-    /// # Ok(()) }
+    /// assert!(cosine > 0.5);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn embed(
         &self,
@@ -33,14 +34,14 @@ impl Engine {
     /// Orders documents by how well each answers `query`, with the limits of
     /// [`embed`](Self::embed).
     ///
-    /// ```no_run
-    /// # async fn example() -> lariat::Result<()> {
+    /// ```
+    /// # pollster::block_on(async {
     /// let engine = lariat::Engine::load("hf://cross-encoder/ms-marco-MiniLM-L6-v2").await?;
     /// let documents = ["Bread needs yeast.", "Paris is the capital of France."];
     /// let options = lariat::RerankOptions::new().top_n(1);
     /// let ranking = engine.rerank("What is France's capital?", documents, &options).await?;
-    /// println!("{}", documents[ranking.hits[0].index]);
-    /// # Ok(()) }
+    /// assert_eq!(ranking.hits[0].index, 1);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn rerank(
         &self,
@@ -58,8 +59,9 @@ impl Engine {
 
     /// Answers typed questions about a state, on a Laya model.
     ///
-    /// ```no_run
-    /// # async fn example(engine: lariat::Engine) -> lariat::Result<()> {
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat_fixtures::tiny_laya()).await?;
     /// use lariat::{Answer, DecisionRequest, Question};
     ///
     /// let request = DecisionRequest::new("I was charged twice and nobody has replied.")
@@ -68,7 +70,7 @@ impl Engine {
     /// if let Some(Answer::Choice { choice, .. }) = engine.decide(request).await?.get("team") {
     ///     println!("{choice}");
     /// }
-    /// # Ok(()) }
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn decide(&self, request: DecisionRequest) -> Task<Decisions> {
         self.run(Job::Decide(request), |output| match output {

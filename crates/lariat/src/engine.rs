@@ -18,20 +18,20 @@ use crate::{EngineConfig, backends, fetch};
 /// Every method that starts work returns a [`Task`] at once. When the last clone and the last
 /// task are dropped, the engine closes in the background.
 ///
-/// ```no_run
-/// # async fn example() -> lariat::Result<()> {
+/// ```
+/// # pollster::block_on(async {
 /// use lariat::{Engine, Event};
 ///
 /// let engine = Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").await?;
-/// let mut reply = engine.chat("Why is the sky blue?");
+/// let mut reply = engine.chat("What is the capital of France?");
 /// while let Some(event) = reply.next().await {
 ///     if let Event::Text(text) = event {
 ///         print!("{text}");
 ///     }
 /// }
 /// println!("\n{} tokens", reply.await?.usage.completion_tokens);
-/// engine.close().await
-/// # }
+/// engine.close().await?;
+/// # Ok::<(), lariat::Error>(()) }).unwrap()
 /// ```
 #[derive(Clone)]
 pub struct Engine(Arc<SupervisorHandle>);
@@ -47,6 +47,16 @@ impl Engine {
     }
 
     /// Loads a model in thread isolation, first downloading and importing it if need be.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// let mut loading = lariat::Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct");
+    /// while let Some(lariat::Event::Progress(progress)) = loading.next().await {
+    ///     eprintln!("{:?}: {} of {:?}", progress.stage, progress.done, progress.total);
+    /// }
+    /// let engine = loading.await?;
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn load(model: impl Into<ModelConfig>) -> Task<Engine> {
         Self::load_with(model, EngineConfig::new())
     }
@@ -62,6 +72,15 @@ impl Engine {
     /// Earlier requests carry on while the files are fetched, and any that are left then end
     /// `Cancelled`. Later requests wait for the new model, and share this task's error if it
     /// fails. After a failure the engine still has its old model.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let before = engine.model();
+    /// assert!(engine.set_model("missing.gguf").await.is_err());
+    /// assert_eq!(engine.model(), before);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn set_model(&self, model: impl Into<ModelConfig>) -> Task<()> {
         self.request(Request::SetModel(model.into()), |_| Some(()))
     }
@@ -75,6 +94,17 @@ impl Engine {
     ///
     /// With tools, the reply may list calls for the caller to run. One that breaks its tool's
     /// schema fails the task. A [`ChatSession`](crate::ChatSession) runs them itself.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// use lariat::{Message, Sampling, TextOptions};
+    ///
+    /// let messages = [Message::system("Be brief."), Message::user("What is the capital of France?")];
+    /// let options = TextOptions::new().sampling(Sampling::greedy()).max_tokens(20);
+    /// assert!(engine.chat_with(messages, &options).await?.text.contains("Paris"));
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn chat_with(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<Reply> {
         self.chat_with_faults(messages.into_messages(), options.clone()).and_then(
             |(reply, faults)| match faults.into_iter().flatten().next() {
@@ -101,11 +131,27 @@ impl Engine {
 
     /// Continues raw text. Spellings of control tokens in it are read as those tokens, so use
     /// [`chat`](Self::chat) for text that comes from users.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let reply = engine.complete("Once upon a", &lariat::TextOptions::new().max_tokens(1)).await?;
+    /// assert_eq!(reply.usage.completion_tokens, 1);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn complete(&self, prompt: impl Into<String>, options: &TextOptions) -> Task<Reply> {
         self.run(Job::Complete { prompt: prompt.into(), options: options.clone() }, into_reply)
     }
 
     /// The token ids of `text`. Spellings of control tokens are parsed, and no token is added.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let tokens = engine.tokenize("Hello, world").await?;
+    /// assert_eq!(engine.detokenize(tokens).await?, "Hello, world");
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn tokenize(&self, text: impl Into<String>) -> Task<Vec<u32>> {
         self.run(Job::Tokenize { text: text.into() }, |output| match output {
             Output::Tokens(tokens) => Some(tokens),
@@ -124,6 +170,14 @@ impl Engine {
     /// Cancels all work and frees the model. It ends `Ok` only when cleanup was verified.
     ///
     /// Every call, on any clone, gets the same result. A close cannot be cancelled.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// engine.close().await?;
+    /// assert_eq!(engine.chat("Hello").await, Err(lariat::Error::Closed));
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn close(&self) -> Task<()> {
         self.request(Request::Close, |_| Some(()))
     }
@@ -134,6 +188,16 @@ impl Engine {
     }
 
     /// What the engine's model can do: nothing, until it has one.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// use lariat::Feature;
+    ///
+    /// assert!(engine.capabilities().supports(Feature::Chat));
+    /// let reason = engine.capabilities().check(Feature::ImageInput).unwrap_err();
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn capabilities(&self) -> Capabilities {
         self.model().map(|model| model.capabilities.clone()).unwrap_or_default()
     }

@@ -12,16 +12,18 @@ impl Engine {
     /// Replies with a `T`. The model is shown `T`'s schema, doc comments included, and held to it.
     /// A reply that a limit cuts short ends [`Truncated`](Error::Truncated).
     ///
-    /// ```no_run
-    /// # async fn example(engine: lariat::Engine) -> lariat::Result<()> {
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
     /// #[derive(serde::Deserialize, schemars::JsonSchema)]
     /// struct Person {
     ///     name: String,
     ///     age: u8,
     /// }
     ///
-    /// let person: Person = engine.extract("Ada is 36.", &Default::default()).await?;
-    /// # Ok(()) }
+    /// let options = lariat::TextOptions::new().sampling(lariat::Sampling::greedy()).max_tokens(100);
+    /// let person: Person = engine.extract("Maria is 31 years old. Give her name and age.", &options).await?;
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn extract<T: DeserializeOwned + JsonSchema + Send + 'static>(
         &self,

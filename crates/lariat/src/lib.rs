@@ -5,12 +5,23 @@
 //!
 //! Start at [`Engine`]. All work is a [`Task`], which is used with or without async:
 //!
-//! ```no_run
+//! ```
 //! let engine = lariat::Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
 //! let reply = engine.chat("What is the capital of France?").blocking().wait()?;
 //! println!("{}", reply.text);
 //! # Ok::<(), lariat::Error>(())
 //! ```
+//!
+//! # Conventions
+//!
+//! - A method that starts work takes its input, then `&Options`, and returns a [`Task`] at once.
+//!   The three everyday ones, `load`, `chat` and `send`, take their options in a `_with` form.
+//! - Options start at `new()`. Each field is public and has a setter of its own name, except that
+//!   a list of tools or of template arguments grows through `tool` or `template_arg`.
+//! - Options and results work with serde. A duration is a number of seconds, a field that is left
+//!   out takes its default, and an unknown option is an error.
+//! - Structs and enums are `#[non_exhaustive]`, so that later versions can add to them. What this
+//!   documentation hides is for Lariat's own crates, and may change.
 
 mod adapters;
 mod backends;
@@ -23,8 +34,6 @@ mod fetch;
 mod format;
 mod import;
 mod live;
-#[cfg(doctest)]
-mod manual;
 pub mod models;
 mod os;
 #[cfg(feature = "llama")]
@@ -62,9 +71,9 @@ pub use lariat_media::WavWriter;
 pub use live::LiveAudio;
 #[cfg(feature = "llama")]
 pub use rpc::serve_rpc;
-pub use schemars;
 pub use session::{ChatSession, Restored};
 pub use status::Health;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};
 pub use worker::init_worker;
+pub use {schemars, serde_json};

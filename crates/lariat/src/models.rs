@@ -41,6 +41,11 @@ pub struct Description {
 }
 
 /// Downloads and imports a model, or updates it to its newest revision. Ends with its files.
+///
+/// ```no_run
+/// let files = lariat::models::pull("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
+/// # Ok::<(), lariat::Error>(())
+/// ```
 pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
     let model = model.into();
     Engine::chore(move |monitor| {
@@ -50,6 +55,13 @@ pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
 }
 
 /// The models in the cache, partial ones included.
+///
+/// ```
+/// for model in lariat::models::list().blocking().wait()? {
+///     println!("{}: {} bytes", model.source, model.bytes);
+/// }
+/// # Ok::<(), lariat::Error>(())
+/// ```
 pub fn list() -> Task<Vec<CachedModel>> {
     Engine::chore(|_| {
         let entries = Store::from_env()?.list()?.into_iter();
@@ -70,6 +82,12 @@ pub fn remove(source: impl Into<String>) -> Task<u64> {
 }
 
 /// Reads a model's headers, first fetching it if need be.
+///
+/// ```
+/// let found = lariat::models::inspect("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
+/// assert_eq!(found.metadata["general.architecture"], "llama");
+/// # Ok::<(), lariat::Error>(())
+/// ```
 pub fn inspect(model: impl Into<ModelConfig>) -> Task<Description> {
     let model = model.into();
     Engine::chore(move |monitor| describe(fetch(&model, monitor)?))

@@ -11,8 +11,10 @@ impl Engine {
     /// Reads `text` aloud, streaming it as [`Event::Audio`](crate::Event::Audio). The samples are
     /// not also kept, so text of any length takes the same memory.
     ///
-    /// ```no_run
-    /// # async fn example(engine: lariat::Engine, play: fn(lariat::Pcm)) -> lariat::Result<()> {
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat_fixtures::TTS.config()).await?;
+    /// # let play = drop;
     /// let mut speech = engine.speak("Hello there.", &lariat::SpeechOptions::new());
     /// while let Some(event) = speech.next().await {
     ///     if let lariat::Event::Audio(pcm) = event {
@@ -20,18 +22,37 @@ impl Engine {
     ///     }
     /// }
     /// speech.await?;
-    /// # Ok(()) }
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn speak(&self, text: impl Into<String>, options: &SpeechOptions) -> Task<Speech> {
         self.voice(text.into(), options.clone(), true)
     }
 
     /// Like [`speak`](Self::speak), with all the samples in the result. Up to 50,000 bytes of text.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat_fixtures::TTS.config()).await?;
+    /// let audio = engine.synthesize("Hello.", &lariat::SpeechOptions::new()).await?.audio;
+    /// let mut wav = lariat::WavWriter::streaming(Vec::new(), audio.sample_rate).unwrap();
+    /// wav.write(&audio.samples).unwrap();
+    /// assert!(wav.finish().unwrap().starts_with(b"RIFF"));
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn synthesize(&self, text: impl Into<String>, options: &SpeechOptions) -> Task<Speech> {
         self.voice(text.into(), options.clone(), false)
     }
 
     /// Writes down the words in `audio`, streaming them as [`Event::Segment`](crate::Event::Segment).
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat_fixtures::ASR.config()).await?;
+    /// # let path = lariat_fixtures::SPOKEN_WAV;
+    /// let transcript = engine.transcribe(path, &lariat::TranscribeOptions::new().language("en")).await?;
+    /// println!("{}", transcript.to_srt());
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn transcribe(
         &self,
         audio: impl Into<AudioSource>,

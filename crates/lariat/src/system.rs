@@ -7,6 +7,12 @@ use lariat_hub::Store;
 use serde::Serialize;
 
 /// What this build of Lariat can use on this machine, and where it keeps files.
+///
+/// ```
+/// let system = lariat::SystemInfo::detect()?;
+/// assert!(system.missing_cpu_features.is_empty());
+/// # Ok::<(), lariat::Error>(())
+/// ```
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct SystemInfo {
@@ -18,6 +24,8 @@ pub struct SystemInfo {
     pub cpu_features: Vec<String>,
     /// Those that this CPU has and the build does not use, which makes it slower than it could be.
     pub unused_cpu_features: Vec<String>,
+    /// Those that the build uses and this CPU lacks. With any, loading a GGUF model is `Unsupported`.
+    pub missing_cpu_features: Vec<String>,
     /// The GPUs that this build can use.
     pub gpus: Vec<String>,
     /// The version of LiteRT-LM that this build runs bundles on, if it runs them.
@@ -45,13 +53,12 @@ impl SystemInfo {
         };
         #[cfg(feature = "llama")]
         let info = {
-            let compiled = lariat_llama::compiled_cpu_features();
+            let owned = |names: Vec<&str>| names.into_iter().map(Into::into).collect();
             Self {
                 llama_cpp: Some(lariat_llama::llama_version()),
-                unused_cpu_features: lariat_llama::unused_cpu_features(&compiled)
-                    .map(Into::into)
-                    .collect(),
-                cpu_features: compiled.into_iter().map(Into::into).collect(),
+                cpu_features: owned(lariat_llama::compiled_cpu_features()),
+                unused_cpu_features: owned(lariat_llama::unused_cpu_features()),
+                missing_cpu_features: owned(lariat_llama::missing_cpu_features()),
                 gpus: lariat_llama::gpus(),
                 ..info
             }

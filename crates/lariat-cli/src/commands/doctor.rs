@@ -28,7 +28,13 @@ pub fn run(json: bool) -> Result {
             ("downloads", if system.offline { "off (HF_HUB_OFFLINE)" } else { "on" }.to_owned()),
         ])?;
     }
-    if !system.unused_cpu_features.is_empty() {
+    if !system.missing_cpu_features.is_empty() {
+        note(format!(
+            "warning: this build needs {}, which this CPU lacks, so it cannot run GGUF models. \
+             Build Lariat from source on this machine.",
+            list(&system.missing_cpu_features)
+        ));
+    } else if !system.unused_cpu_features.is_empty() {
         note(format!(
             "warning: this CPU also has {}, which this build does not use. \
              Build on this machine with the default features for full speed.",

@@ -2,6 +2,7 @@
 
 mod bench;
 mod chat;
+mod completions;
 mod decide;
 mod doctor;
 mod embed;
@@ -61,6 +62,8 @@ pub enum Command {
     Bench(bench::Bench),
     /// Lend this machine to a model that runs elsewhere with --rpc
     RpcWorker(rpc_worker::RpcWorker),
+    /// Print a script that completes commands in your shell
+    Completions(completions::Completions),
     /// Check Lariat's promises with your model on this device
     #[command(subcommand)]
     Validate(validate::Pack),
@@ -86,6 +89,7 @@ impl Command {
             Self::Runtime(action) => action.run(json),
             Self::Bench(command) => command.run(json),
             Self::RpcWorker(command) => command.run(),
+            Self::Completions(command) => command.run(json),
             Self::Validate(pack) => pack.run(json),
         }
     }

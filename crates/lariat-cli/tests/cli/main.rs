@@ -3,6 +3,7 @@
 
 mod adapters;
 mod cache;
+mod completions;
 mod encoders;
 #[cfg(feature = "litert")]
 mod litert;

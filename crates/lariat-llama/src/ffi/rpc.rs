@@ -54,6 +54,9 @@ impl Offload {
 
 /// Offers this machine's GPUs, or else its CPU, to one client after another. It returns only on failure.
 pub fn serve_rpc(address: &str, threads: usize) -> Error {
+    if let Err(error) = crate::cpu::check() {
+        return error;
+    }
     system::init();
     // Binding first gives the reason when the port cannot be had.
     let bound =

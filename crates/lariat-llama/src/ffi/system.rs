@@ -31,8 +31,8 @@ pub fn llama_version() -> String {
 }
 
 /// The vector instructions that the CPU kernels were compiled with, by Rust's names for them.
+/// It starts nothing, so it runs on a CPU that lacks them.
 pub fn compiled_cpu_features() -> Vec<&'static str> {
-    init();
     let probes: [(_, unsafe extern "C" fn() -> c_int); 15] = [
         ("ssse3", sys::ggml_cpu_has_ssse3),
         ("avx", sys::ggml_cpu_has_avx),
@@ -56,6 +56,9 @@ pub fn compiled_cpu_features() -> Vec<&'static str> {
 
 /// Descriptions of the GPUs that this build can use.
 pub fn gpus() -> Vec<String> {
+    if crate::cpu::check().is_err() {
+        return Vec::new();
+    }
     // SAFETY: devices and their strings live as long as the process.
     gpu_devices()
         .into_iter()

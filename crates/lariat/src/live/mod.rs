@@ -22,12 +22,13 @@ impl Engine {
     /// then they are [`Event::Provisional`](crate::Event::Provisional). The task ends once the audio
     /// has been dropped and its last words are settled.
     ///
-    /// ```no_run
-    /// # fn example(engine: lariat::Engine, microphone: std::sync::mpsc::Receiver<Vec<f32>>) -> lariat::Result<()> {
+    /// ```
+    /// # let engine = lariat::Engine::load(lariat_fixtures::ASR.config()).blocking().wait()?;
+    /// # let microphone = [vec![0.0; 4800]];
     /// use lariat::{Event, TranscribeOptions};
     ///
     /// let (mut audio, task) = engine.transcribe_live(48_000, &TranscribeOptions::new());
-    /// std::thread::spawn(move || microphone.iter().try_for_each(|samples| audio.blocking_push(&samples)));
+    /// std::thread::spawn(move || microphone.iter().try_for_each(|samples| audio.blocking_push(samples)));
     /// let mut task = task.blocking();
     /// for event in &mut task {
     ///     match event {
@@ -37,7 +38,7 @@ impl Engine {
     ///     }
     /// }
     /// task.wait()?;
-    /// # Ok(()) }
+    /// # Ok::<(), lariat::Error>(())
     /// ```
     pub fn transcribe_live(
         &self,

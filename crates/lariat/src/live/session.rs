@@ -1,8 +1,8 @@
 //! The loop of one live transcription.
 
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::Poll;
+use std::thread;
 use std::time::Duration;
 
 use lariat_core::{
@@ -118,26 +118,13 @@ impl Session<'_> {
     /// A cancel is passed on, and this returns only when the native work has stopped.
     fn transcribe(&self, samples: Vec<f32>) -> Result<Transcript> {
         self.cancel.check()?;
-        let task = self.engine.transcribe(Pcm::new(samples, self.sample_rate), &self.options);
-        let (handle, waker) =
-            (task.cancel_handle(), Waker::from(Arc::new(Unpark(thread::current()))));
-        let mut outcome = std::pin::pin!(task.into_future());
-        loop {
-            if let Poll::Ready(outcome) = outcome.as_mut().poll(&mut Context::from_waker(&waker)) {
-                return outcome;
-            }
-            thread::park_timeout(WORKING_POLL);
+        let audio = Pcm::new(samples, self.sample_rate);
+        let mut task = self.engine.transcribe(audio, &self.options).blocking();
+        while task.next_within(WORKING_POLL) != Poll::Ready(None) {
             if self.cancel.is_cancelled() {
-                handle.cancel();
+                task.cancel();
             }
         }
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
+        task.wait()
     }
 }

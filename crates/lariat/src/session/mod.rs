@@ -30,8 +30,9 @@ const DEFAULT_TOOL_ROUNDS: usize = 8;
 /// out, as [`Event::Trimmed`](crate::Event::Trimmed) reports. A turn that fails or is cancelled
 /// before any output is rolled back. After output, what was read of the reply is kept.
 ///
-/// ```no_run
-/// # async fn example(engine: lariat::Engine) -> lariat::Result<()> {
+/// ```
+/// # pollster::block_on(async {
+/// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
 /// struct Sum {
 ///     a: f64,
@@ -40,9 +41,10 @@ const DEFAULT_TOOL_ROUNDS: usize = 8;
 ///
 /// let chat = lariat::ChatSession::new(&engine)
 ///     .system("Be brief.")
+///     .options(lariat::TextOptions::new().sampling(lariat::Sampling::greedy()).max_tokens(30))
 ///     .tool("add", "Adds two numbers.", |Sum { a, b }| Ok::<_, String>(a + b));
 /// println!("{}", chat.send("What is 17 plus 25?").await?.text);
-/// # Ok(()) }
+/// # Ok::<(), lariat::Error>(()) }).unwrap()
 /// ```
 #[derive(Clone)]
 pub struct ChatSession {

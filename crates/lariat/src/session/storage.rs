@@ -26,6 +26,23 @@ pub struct Restored {
 impl ChatSession {
     /// Writes the finished turns, their images and sounds, and what the model still has of them in
     /// its KV cache. The file is replaced whole or not at all. Returns the tokens of cache saved.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("saved.chat");
+    /// use lariat::{ChatSession, TextOptions};
+    ///
+    /// let chat = ChatSession::new(&engine).options(TextOptions::new().max_tokens(8));
+    /// chat.send("My cat is called Miso.").await?;
+    /// chat.save(&path).await?;
+    ///
+    /// let later = ChatSession::new(&engine);
+    /// later.restore(&path).await?;
+    /// assert_eq!(later.history(), chat.history());
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Task<usize> {
         let path = match absolute(path.as_ref().to_owned()) {
             Ok(path) => path,

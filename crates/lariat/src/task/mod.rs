@@ -22,6 +22,14 @@ pub(crate) use relay::Relay;
 /// Read events with [`next`](Self::next) or as a `Stream`, and `.await` the task for its outcome,
 /// which skips any that are unread. Without async, use [`blocking`](Self::blocking). A reader
 /// that falls behind pauses only its own request. Dropping the task cancels it.
+///
+/// ```
+/// # pollster::block_on(async {
+/// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+/// let reply = engine.chat("Tell me a long story.").timeout(std::time::Duration::from_millis(1));
+/// assert_eq!(reply.await.unwrap_err().kind(), lariat::ErrorKind::TimedOut);
+/// # Ok::<(), lariat::Error>(()) }).unwrap()
+/// ```
 #[must_use = "dropping a task cancels it"]
 pub struct Task<T> {
     mailbox: CancelOnDrop,
@@ -170,6 +178,16 @@ impl<T> Future for TaskFuture<T> {
 }
 
 /// Cancels one [`Task`]. It does nothing once the task has ended, and keeps no engine alive.
+///
+/// ```
+/// # pollster::block_on(async {
+/// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+/// let reply = engine.chat("Tell me a long story.");
+/// let stop_button = reply.cancel_handle();
+/// std::thread::spawn(move || stop_button.cancel()).join().unwrap();
+/// assert_eq!(reply.await, Err(lariat::Error::Cancelled));
+/// # Ok::<(), lariat::Error>(()) }).unwrap()
+/// ```
 #[derive(Clone)]
 pub struct CancelHandle(Arc<Mailbox>);
 

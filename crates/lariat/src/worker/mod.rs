@@ -64,6 +64,17 @@ pub fn not_started(cause: impl std::fmt::Display) -> Error {
 ///
 /// Call it first in `main`. In a copy that Lariat started as a worker it never returns; otherwise
 /// it returns at once.
+///
+/// ```no_run
+/// use lariat::{Engine, EngineConfig, Isolation};
+///
+/// fn main() -> lariat::Result<()> {
+///     lariat::init_worker();
+///     let config = EngineConfig::new().isolation(Isolation::Process);
+///     let engine = Engine::load_with("model.gguf", config).blocking().wait()?;
+///     engine.close().blocking().wait()
+/// }
+/// ```
 pub fn init_worker() {
     #[cfg(unix)]
     child::serve_if_worker(crate::backends::load);

@@ -89,7 +89,7 @@ fn bad_requests_are_refused_by_field() {
     assert_invalid(engine.chat("x".repeat(lariat::MAX_TEXT_BYTES + 1)), "messages");
     assert_invalid(sampled(Sampling::new().temperature(f32::NAN)), "temperature");
     assert_invalid(sampled(Sampling::new().top_p(1.5)), "top_p");
-    assert_invalid(sampled(Sampling::new().bias(1 << 20, 1.0)), "logit_bias");
+    assert_invalid(sampled(Sampling::new().logit_bias(1 << 20, 1.0)), "logit_bias");
     assert_invalid(engine.chat_with("hi", &TextOptions::new().stop("")), "stop");
     assert_invalid(engine.chat_with("hi", &greedy(0)), "max_tokens");
     assert_invalid(engine.complete("", &greedy(1)), "prompt");

@@ -33,17 +33,17 @@ fn penalties_and_bias_move_the_choice() {
     let text = |sampling| end(engine.chat_with("hi", &greedy(3).sampling(sampling))).unwrap().text;
     let plain = Sampling::greedy;
     // The reply's own tokens have logits near 28, and all others 0.
-    let nudged = || plain().bias(u32::from(b'!'), 1.0);
+    let nudged = || plain().logit_bias(u32::from(b'!'), 1.0);
     assert_eq!(text(nudged()), "la di la ");
-    assert_eq!(text(plain().bias(u32::from(b'!'), 99.0)), "!!!");
+    assert_eq!(text(plain().logit_bias(u32::from(b'!'), 99.0)), "!!!");
     assert_eq!(text(nudged().repeat_penalty(99.0)), "la di !");
     assert_eq!(text(nudged().presence_penalty(99.0)), "la di !");
     assert_eq!(text(nudged().frequency_penalty(99.0)), "la di !");
     assert_eq!(text(nudged().frequency_penalty(99.0).penalty_window(1)), "la di la ");
 
     let size = engine.model().unwrap().vocabulary as u32;
-    let all_banned =
-        (0..size).fold(Sampling::new(), |sampling, token| sampling.bias(token, f32::NEG_INFINITY));
+    let all_banned = (0..size)
+        .fold(Sampling::new(), |sampling, token| sampling.logit_bias(token, f32::NEG_INFINITY));
     let error = end(engine.chat_with("hi", &greedy(3).sampling(all_banned))).unwrap_err();
     assert_eq!(error.kind(), lariat::ErrorKind::Inference);
 }

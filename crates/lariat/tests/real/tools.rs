@@ -95,11 +95,11 @@ fn a_named_tool_is_enforced_among_eighty() {
         let tools = (0..80).map(|number| tool(&format!("t{number}"), json!({ "const": number })));
         // Off its script the parrot would write all the spaces that it may, so it is given a taste for ending.
         let sampling = Sampling::greedy()
-            .bias(257, 9.0)
-            .bias(9, -1.0)
-            .bias(10, -1.0)
-            .bias(13, -1.0)
-            .bias(32, -1.0);
+            .logit_bias(257, 9.0)
+            .logit_bias(9, -1.0)
+            .logit_bias(10, -1.0)
+            .logit_bias(13, -1.0)
+            .logit_bias(32, -1.0);
         let options = tools.fold(greedy(200).sampling(sampling), TextOptions::tool);
         let named =
             end(engine

@@ -37,7 +37,7 @@ fn two_hundred_cancels_each_followed_by_a_chat_leave_no_thread_or_file() {
     set(&engine, SCRIPTED).unwrap();
     let pid = engine.worker_pid().unwrap();
     let count = |kind| std::fs::read_dir(format!("/proc/{pid}/{kind}")).unwrap().count();
-    let endless = TextOptions::new().sampling(Sampling::greedy().bias(2, f32::NEG_INFINITY));
+    let endless = TextOptions::new().sampling(Sampling::greedy().logit_bias(2, f32::NEG_INFINITY));
     let (mut cancelled, mut warm) = (0, None);
     for round in 0..220 {
         let mut task = engine.chat_with("a".repeat(round), &endless).blocking();

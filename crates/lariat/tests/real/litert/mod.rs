@@ -22,7 +22,8 @@ fn random() -> Engine {
 /// Leaves the tiny bundles only the letters, so that they never stop by themselves.
 fn letters(sampling: Sampling) -> TextOptions {
     let others = (0..259).filter(|token| !(67..93).contains(token));
-    let sampling = others.fold(sampling, |sampling, token| sampling.bias(token, f32::NEG_INFINITY));
+    let sampling =
+        others.fold(sampling, |sampling, token| sampling.logit_bias(token, f32::NEG_INFINITY));
     TextOptions::new().sampling(sampling)
 }
 

@@ -34,7 +34,7 @@ fn what_the_runtime_lacks_is_refused_by_name() {
     let (engine, sampled) = (random(), |sampling| TextOptions::new().sampling(sampling));
     let refusals = [
         (sampled(Sampling::new().min_p(0.1)), "min_p"),
-        (sampled(Sampling::new().bias(5, 1.0)), "logit_bias"),
+        (sampled(Sampling::new().logit_bias(5, 1.0)), "logit_bias"),
         (sampled(Sampling::new().repeat_penalty(0.5)), "repeat_penalty"),
         (greedy(9).logprobs(1), "logprobs"),
         (greedy(9).speculation(true), "speculation"),
@@ -51,7 +51,7 @@ fn what_the_runtime_lacks_is_refused_by_name() {
     }
     assert_unsupported(engine.chat(Message::user("a").image(vec![0; 9])), "image");
     assert!(!engine.capabilities().supports(Feature::Tools));
-    let ban = sampled(Sampling::new().bias(259, f32::NEG_INFINITY));
+    let ban = sampled(Sampling::new().logit_bias(259, f32::NEG_INFINITY));
     assert_invalid(engine.chat_with("a", &ban), "logit_bias");
     assert_unsupported(scripted().chat_with("think", &greedy(9).reasoning(false)), "reasoning");
 }

@@ -43,7 +43,8 @@ fn a_seed_gives_the_same_samples_after_other_speech_and_cancels() {
 fn speech_that_never_ends_is_capped_by_the_length_of_its_text() {
     let engine = load(TTS.config());
     let stop = end(engine.tokenize("<|codec_eos_token|>")).unwrap()[0];
-    let endless = SpeechOptions::new().sampling(Sampling::new().bias(stop, f32::NEG_INFINITY));
+    let endless =
+        SpeechOptions::new().sampling(Sampling::new().logit_bias(stop, f32::NEG_INFINITY));
     let [short, long] = ["Hi", "Hello"].map(|text| say(&engine, text, &endless));
     assert!(short.truncated && long.truncated && short.frames < long.frames);
 }
