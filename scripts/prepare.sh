@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$repository/target}
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -24,6 +25,14 @@ install_packages() {
   else
     fail "found neither apt-get nor Homebrew. Install these, or their equivalents, and try again: $*"
   fi
+}
+
+# usage: conda_install FOLDER PACKAGE...
+conda_install() {
+  has micromamba || fail "this needs micromamba: https://mamba.readthedocs.io"
+  local verb=install
+  [[ -d $1/conda-meta ]] || verb=create
+  micromamba $verb --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
 }
 
 has_libclang() {
@@ -50,6 +59,6 @@ install_packages ${missing[@]+"${missing[@]}"}
 # Lets ccache, where it is installed, share llama.cpp's objects between checkouts.
 export CCACHE_BASEDIR=$repository CCACHE_NOHASHDIR=1
 
-if [[ ! -d ${CARGO_TARGET_DIR:-$repository/target}/llama-cmake-cache ]]; then
+if [[ ! -d $target/llama-cmake-cache ]]; then
   echo "The first build compiles llama.cpp, which takes about 20 minutes of CPU time." >&2
 fi

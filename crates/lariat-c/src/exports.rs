@@ -1,0 +1,168 @@
+//! The exported functions. Their comments become those of the header.
+#![allow(unsafe_code)]
+#![allow(clippy::missing_safety_doc, reason = "the header's opening says it once for all")]
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lariat::Engine;
+
+use crate::event::LariatEvent;
+use crate::handles::Handles;
+use crate::pointers::{items, output, text};
+use crate::requests::{self, Request};
+use crate::running::Running;
+use crate::status::{self, LariatStatus, Result, guarded};
+
+/// The handle of an engine, which holds one model. It is never 0, and never used again.
+pub type LariatEngine = u64;
+
+/// The handle of one request. It is never 0, and never used again.
+pub type LariatTask = u64;
+
+/// An image, a sound file's content or raw samples, which a request names by its index.
+#[repr(C)]
+pub struct LariatBuffer {
+    /// Its first byte.
+    pub data: *const c_void,
+    /// Its length in bytes.
+    pub length: usize,
+}
+
+static ENGINES: Handles<Engine> = Handles::new("an open engine");
+static TASKS: Handles<Arc<Running>> = Handles::new("a live task");
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Why this thread's last failed call failed. Never null. It lasts until the thread's next failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_last_error() -> *const c_char {
+    status::last_message()
+}
+
+/// Makes an engine with no model. `config` is a JSON object, and "{}" gives the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_engine_new(
+    config: *const c_char,
+    engine: *mut LariatEngine,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to and a C string, or nulls.
+        let (engine, config) = unsafe { (output("engine", engine)?, text("config", config)?) };
+        *engine = ENGINES.add(Engine::new(requests::engine_config(config)?));
+        Ok(())
+    })
+}
+
+/// Cancels the engine's work and frees its model, waiting until that is verified or given up.
+/// The handle is gone whatever the status. Its tasks end, and must still be freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_engine_close(engine: LariatEngine) -> LariatStatus {
+    guarded(|| Ok(ENGINES.remove(engine)?.close().blocking().wait()?))
+}
+
+/// Starts `method`, such as "set_model" or "chat", with the JSON object `request`, and returns at
+/// once. `buffers` may be null if `buffer_count` is 0. After a failure `*task` is 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_start(
+    engine: LariatEngine,
+    method: *const c_char,
+    request: *const c_char,
+    buffers: *const LariatBuffer,
+    buffer_count: usize,
+    task: *mut LariatTask,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to, two C strings and as many buffers as it
+        // says, each as long as it says, or nulls. None of them is kept beyond this call.
+        let (task, method, request, buffers) = unsafe {
+            let task = output("task", task)?;
+            let buffers = items("buffers", buffers, buffer_count)?.iter();
+            let buffers =
+                buffers.map(|buffer| items("a buffer", buffer.data.cast(), buffer.length));
+            (
+                task,
+                text("method", method)?,
+                text("request", request)?,
+                buffers.collect::<Result<_>>()?,
+            )
+        };
+        let engine = ENGINES.get(engine)?;
+        *task = TASKS.add(Request::new(request, buffers)?.start_on(&engine, method)?.into());
+        Ok(())
+    })
+}
+
+/// Like `lariat_start`, for a method that needs no engine, such as "pull" or "list".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_manage(
+    method: *const c_char,
+    request: *const c_char,
+    task: *mut LariatTask,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to and two C strings, or nulls.
+        let (task, method, request) =
+            unsafe { (output("task", task)?, text("method", method)?, text("request", request)?) };
+        *task = TASKS.add(Request::new(request, Vec::new())?.manage(method)?.into());
+        Ok(())
+    })
+}
+
+/// Gives the task's next event, waiting up to `wait_ms` for one: not at all if that is 0, and for
+/// as long as it takes if it is negative. The last event is DONE or FAILED, exactly once. It is
+/// misuse to poll after that, or from two threads at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_poll(
+    task: LariatTask,
+    wait_ms: i32,
+    event: *mut LariatEvent,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to, or null.
+        let event = unsafe { output("event", event) }?;
+        let patience = u64::try_from(wait_ms).map_or(Duration::MAX, Duration::from_millis);
+        *event = TASKS.get(task)?.poll(patience)?;
+        Ok(())
+    })
+}
+
+/// Stops the task, also while another thread polls it. Its next event is its last, and comes once
+/// the native work has stopped. A task that has ended, or is already cancelled, is left as it is.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_cancel(task: LariatTask) -> LariatStatus {
+    guarded(|| TASKS.get(task).map(|task| task.cancel()))
+}
+
+/// Gives mono samples to a "transcribe_live" task. It waits while 30 seconds of them are queued.
+/// If the task has ended it is CANCELLED, and the task's last event tells why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_push_audio(
+    task: LariatTask,
+    samples: *const f32,
+    sample_count: usize,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes as many samples as it says, or null.
+        let samples = unsafe { items("samples", samples, sample_count) }?;
+        TASKS.get(task)?.push_audio(samples)
+    })
+}
+
+/// Ends the audio of a "transcribe_live" task, which then settles its last words and ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_end_audio(task: LariatTask) -> LariatStatus {
+    guarded(|| TASKS.get(task)?.end_audio())
+}
+
+/// Frees the task, and cancels it if it is running. While another thread polls it this is misuse:
+/// cancel it, and free it once that poll has returned.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_task_free(task: LariatTask) -> LariatStatus {
+    guarded(|| TASKS.get(task)?.release().and_then(|()| TASKS.remove(task).map(drop)))
+}

@@ -1,0 +1,33 @@
+//! Makes each page of the manual the doc comment of a module.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
+
+/// What an example names that a reader would have, and the expression that stands in for it.
+const STAND_INS: [(&str, &str); 4] = [
+    (r#""hf://convaiinnovations/laya""#, "lariat_fixtures::tiny_laya()"),
+    (r#""model.gguf""#, "lariat_fixtures::SMOLLM2"),
+    (r#""sign.png""#, r#""../lariat/tests/samples/hotel.png""#),
+    (r#""miso.chat""#, r#"concat!(env!("OUT_DIR"), "/miso.chat")"#),
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut pages = vec![Path::new("../../README.md").to_owned()];
+    println!("cargo::rerun-if-changed=../../README.md\ncargo::rerun-if-changed=../../docs");
+    for entry in fs::read_dir("../../docs")? {
+        pages.push(entry?.path());
+    }
+    let mut modules = String::new();
+    for page in pages.iter().filter(|page| page.extension().is_some_and(|it| it == "md")) {
+        let text = fs::read_to_string(page)?;
+        if text.contains("```rust,") {
+            return Err(format!("{}: every example must run as it stands", page.display()).into());
+        }
+        let text = STAND_INS.iter().fold(text, |text, (named, used)| text.replace(named, used));
+        let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        writeln!(modules, "#[doc = {text:?}]\nmod {}_md {{}}", name.replace('-', "_"))?;
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("pages.rs"), modules)?)
+}
