@@ -21,18 +21,19 @@ pub struct Tokenizer {
     controls: AhoCorasick,
     pub size: usize,
     pub unprintable: Vec<i32>,
+    pub fatal: Vec<i32>,
     /// The spelling of the token that the runtime puts before every conversation.
     pub start: Option<String>,
 }
 
 impl Tokenizer {
     pub fn new(engine: &Rc<Engine>, vocabulary: Vocabulary, metadata: &Metadata) -> Result<Self> {
-        let Vocabulary { size, controls, unprintable } = vocabulary;
+        let Vocabulary { size, controls, unprintable, fatal } = vocabulary;
         let controls =
             AhoCorasick::new(controls.iter().filter(|it| it.chars().nth(1).is_some()))
                 .map_err(|error| Error::model(format!("too many control tokens: {error}")))?;
         let mut tokenizer =
-            Self { engine: Rc::clone(engine), controls, size, unprintable, start: None };
+            Self { engine: Rc::clone(engine), controls, size, unprintable, fatal, start: None };
         tokenizer.start = match &metadata.start_token {
             Some(StartToken::Id(id)) => Some(tokenizer.decode(&[*id]).unwrap_or_default()),
             Some(StartToken::Text(text)) => Some(text.clone()),

@@ -10,12 +10,16 @@ use serde_json::Value;
 use super::MAX_SECTION_BYTES;
 use super::protobuf::Message;
 
+#[derive(Default)]
 pub struct Vocabulary {
     pub size: usize,
     /// The spellings that the tokenizer reads as control tokens.
     pub controls: Vec<String>,
     /// Tokens that hold a raw line break or the like, which JSON forbids in a string.
     pub unprintable: Vec<i32>,
+    /// Tokens that end inside a character from U+F000 to U+FFFF. The runtime shows that as U+FFFD,
+    /// streams the first byte that the two share, and aborts on the broken text.
+    pub fatal: Vec<i32>,
 }
 
 #[derive(Deserialize)]
@@ -66,20 +70,22 @@ impl Vocabulary {
         let is_byte_level = file.decoder.to_string().contains("\"ByteLevel\"");
         let controls = (file.added_tokens.into_iter())
             .filter(|token| token.special || looks_like_markup(&token.content));
+        let ids_where = |holds: fn(&str, bool) -> bool| {
+            let found = pieces.iter().filter(|(text, _)| holds(text, is_byte_level));
+            found.map(|&(_, id)| id as i32).collect()
+        };
         Some(Self {
             size: last as usize + 1,
             controls: controls.map(|token| token.content).collect(),
-            unprintable: (pieces.iter())
-                .filter(|(text, _)| is_unprintable(text, is_byte_level))
-                .map(|&(_, id)| id as i32)
-                .collect(),
+            unprintable: ids_where(is_unprintable),
+            fatal: ids_where(is_fatal),
         })
     }
 
     pub fn from_sentencepiece(section: &[u8]) -> Option<Self> {
         const CONTROL: u64 = 3;
         const USER_DEFINED: u64 = 4;
-        let mut found = Self { size: 0, controls: Vec::new(), unprintable: Vec::new() };
+        let mut found = Self::default();
         for (piece, id) in Message::new(section)?.repeated(1).zip(0..) {
             let piece = Message::new(piece)?;
             let (text, kind) = (piece.text(1)?, piece.number(3));
@@ -87,6 +93,7 @@ impl Vocabulary {
                 found.controls.push(text.into());
             }
             found.unprintable.extend(is_unprintable(text, false).then_some(id));
+            found.fatal.extend(is_fatal(text, false).then_some(id));
             found.size += 1;
         }
         Some(found).filter(|found| found.size > 0)
@@ -106,14 +113,24 @@ fn is_unprintable(piece: &str, is_byte_level: bool) -> bool {
     piece.len() == "<0x0A>".len() && (piece.starts_with("<0x0") || piece.starts_with("<0x1"))
 }
 
+fn is_fatal(piece: &str, is_byte_level: bool) -> bool {
+    // Each of those characters is the byte EF and two more.
+    if is_byte_level {
+        piece.chars().rev().take(2).any(|byte| byte == '\u{EF}')
+    } else {
+        piece == "<0xEF>"
+    }
+}
+
 #[test]
-fn a_sentencepiece_model_gives_its_controls_and_unprintable_bytes() {
-    let pieces = [("<eos>", 3), ("<turn>", 4), ("  ", 4), ("<0x0A>", 6), ("<0x41>", 6), ("<b", 1)];
+fn a_sentencepiece_model_gives_its_controls_and_troublesome_bytes() {
+    let pieces = [("<eos>", 3), ("<turn>", 4), ("  ", 4), ("<0x0A>", 6), ("<0xEF>", 6), ("<b", 1)];
     let pieces = pieces.map(|(text, kind)| {
         let length = text.len() as u8;
         [&[0x0A, length + 4, 0x0A, length], text.as_bytes(), &[0x18, kind]].concat()
     });
     let found = Vocabulary::from_sentencepiece(&pieces.concat());
-    let Vocabulary { size, controls, unprintable } = found.unwrap();
+    let Vocabulary { size, controls, unprintable, fatal } = found.unwrap();
+    assert_eq!(fatal, [4]);
     assert_eq!((size, controls, unprintable), (6, vec!["<eos>".into(), "<turn>".into()], vec![3]));
 }

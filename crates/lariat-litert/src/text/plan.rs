@@ -23,6 +23,7 @@ impl Plan {
         let sampling = options.sampling.or(&metadata.recommended_sampling);
         let (shape, constraint) = Shape::of(options)?;
         let mut banned = banned(&sampling, tokenizer)?;
+        banned.extend(&tokenizer.fatal);
         if matches!(shape, Shape::Json(..) | Shape::Call) {
             banned.extend(&tokenizer.unprintable);
         }

@@ -123,3 +123,18 @@ fn thinking_is_kept_apart_and_held_to_its_budget() {
     let hurried = end(engine.chat_with("think", &greedy(99).reasoning_budget(3))).unwrap();
     assert_eq!(hurried.reasoning, "two");
 }
+
+#[test]
+fn a_character_that_would_abort_the_runtime_is_never_begun() {
+    let engine = random();
+    // Only these bytes are left, so the model soon spells both characters if it may.
+    let allowed = end(engine.tokenize("\u{FF0C}é")).unwrap();
+    let banned = (0..259).filter(|token| !allowed.contains(token));
+    let hot = Sampling::new().temperature(100.0).top_p(1.0).seed(1);
+    let sampling = banned.fold(hot, |hot, token| hot.logit_bias(token, f32::NEG_INFINITY));
+    let options = TextOptions::new().sampling(sampling).max_tokens(400);
+    for task in [engine.chat_with("a", &options), engine.complete("a", &options)] {
+        let text = end(task).unwrap().text;
+        assert!(text.contains('é') && !text.contains('\u{FF0C}'), "{text}");
+    }
+}
