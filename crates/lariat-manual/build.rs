@@ -5,8 +5,13 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-/// What an example names that a reader would have, and the expression that stands in for it.
-const STAND_INS: [(&str, &str); 4] = [
+/// A model or a file that an example names, and the expression that stands in for it.
+const STAND_INS: [(&str, &str); 5] = [
+    // Now and then this model repeats itself until the context is full.
+    (
+        r#""hf://HuggingFaceTB/SmolLM2-135M-Instruct""#,
+        "lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).context(512)",
+    ),
     (r#""hf://convaiinnovations/laya""#, "lariat_fixtures::tiny_laya()"),
     (r#""model.gguf""#, "lariat_fixtures::SMOLLM2"),
     (r#""sign.png""#, r#""../lariat/tests/samples/hotel.png""#),

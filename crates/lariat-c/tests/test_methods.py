@@ -65,7 +65,9 @@ def test_an_image_is_the_same_from_a_path_or_a_buffer(load):
     sign = CRATES / "lariat/tests/samples/hotel.png"
 
     def ask(image, buffers):
-        messages = [{"role": "user", "content": [{"image": image}, {"text": "What word is written?"}]}]
+        messages = [
+            {"role": "user", "content": [{"image": image}, {"text": "What word is written?"}]}
+        ]
         options = {"max_tokens": 4, "reproducible": True, "logprobs": 0}
         return engine.run("chat", buffers, messages=messages, options=options)["logprobs"]
 

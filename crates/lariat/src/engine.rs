@@ -20,9 +20,10 @@ use crate::{EngineConfig, backends, fetch};
 ///
 /// ```
 /// # pollster::block_on(async {
-/// use lariat::{Engine, Event};
+/// use lariat::{Engine, Event, ModelConfig};
 ///
-/// let engine = Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").await?;
+/// let model = ModelConfig::new("hf://HuggingFaceTB/SmolLM2-135M-Instruct").context(512);
+/// let engine = Engine::load(model).await?;
 /// let mut reply = engine.chat("What is the capital of France?");
 /// while let Some(event) = reply.next().await {
 ///     if let Event::Text(text) = event {

@@ -7,7 +7,8 @@
 //!
 //! ```
 //! let engine = lariat::Engine::load("hf://HuggingFaceTB/SmolLM2-135M-Instruct").blocking().wait()?;
-//! let reply = engine.chat("What is the capital of France?").blocking().wait()?;
+//! let options = lariat::TextOptions::new().max_tokens(50);
+//! let reply = engine.chat_with("What is the capital of France?", &options).blocking().wait()?;
 //! println!("{}", reply.text);
 //! # Ok::<(), lariat::Error>(())
 //! ```
