@@ -56,6 +56,7 @@ impl Supervisor {
                     worker.watchdog.hear(vitals);
                 }
             }
+            Report::Warning(text) => tracing::warn!(target: "lariat::worker", "{text}"),
         }
     }
 

@@ -12,6 +12,7 @@ use super::Loader;
 use super::desk::Desk;
 use super::frames::{self, GREETING};
 use super::serve::{native_thread, serve};
+use super::warnings::WarningRelay;
 use crate::{backends, os};
 
 pub const WORKER_FLAG: &str = "--lariat-worker";
@@ -57,6 +58,7 @@ fn obey_parent(loader: Loader) -> io::Result<std::convert::Infallible> {
     let desk = Desk::new(report, os::process_cpu_time);
     let own = Arc::clone(&desk);
     native_thread().spawn(move || {
+        let _relay = tracing::subscriber::set_default(WarningRelay(Arc::clone(&own)));
         serve(&own, loader, &spec);
         // The code that Rust gives a panic, which is the only other way for `serve` to return
         // once the model is loaded.

@@ -15,6 +15,8 @@ mod process;
 mod protocol;
 mod serve;
 mod thread;
+#[cfg(unix)]
+mod warnings;
 
 pub use desk::EVENT_WINDOW;
 use lariat_core::{Backend, Error, LoadSpec, Monitor, Result};

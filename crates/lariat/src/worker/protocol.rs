@@ -30,6 +30,8 @@ pub enum Report {
     /// The request's native work has stopped, and nothing more will be said of it.
     Done(RequestId, Result<Output>),
     Pong(Vitals),
+    /// From a child's log. A thread logs in its host by itself.
+    Warning(String),
 }
 
 /// Signs of life, gathered without the help of the thread that runs native code.

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::process::{Child, Command};
 
 use lariat_fixtures::Parrot;
+use lariat_fixtures::bundles::SCRIPTED;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 
@@ -107,5 +108,23 @@ fn wrong_flags_and_sources_are_refused_at_the_start() {
             "",
         )
         .fails(code, message);
+    }
+}
+
+#[test]
+fn a_warning_of_the_backend_is_printed_in_either_isolation() {
+    // This bundle's template never shows the tools.
+    let request = json!({
+        "messages": [{ "role": "user", "content": "hi" }],
+        "tools": [{ "type": "function", "function": { "name": "clock" } }],
+    });
+    for isolation in ["thread", "process"] {
+        let args = ["serve", "--isolation", isolation];
+        let mut server = Serving::start(&mut with_model(&args, SCRIPTED.as_ref()));
+        let reply = server.send("POST /v1/chat/completions", &request.to_string());
+        assert!(std::io::read_to_string(reply).unwrap().contains("Hello there!"));
+        kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
+        let log = std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap();
+        assert_eq!(log.matches("never shows the tools").count(), 1, "{isolation}: {log}");
     }
 }
