@@ -1,11 +1,12 @@
 //! This backend's part of `LARIAT_HOME`.
 //!
 //! ```text
-//! v1/runtimes/litert-<version>/<library>, library.sha256
+//! v1/runtimes/litert-<version>-<os>-<arch>/<library>, library.sha256
 //! v1/compiled/<key>/whole.json, <LiteRT-LM's own files>
 //! v1/compiled/<key>.lock
 //! ```
 
+use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
 use lariat_core::{Error, Result};
@@ -53,8 +54,9 @@ impl Home {
         found.ok_or_else(|| Error::unsupported("a LiteRT-LM bundle", reason))
     }
 
+    /// Machines of different kinds can share a home folder.
     pub(crate) fn runtime(&self) -> PathBuf {
-        self.0.join("runtimes").join(format!("litert-{RUNTIME_VERSION}"))
+        self.0.join("runtimes").join(format!("litert-{RUNTIME_VERSION}-{OS}-{ARCH}"))
     }
 
     pub(crate) fn compiled(&self) -> PathBuf {

@@ -1,5 +1,6 @@
 //! `run`, `runtime`, `doctor`, `inspect` and `validate`.
 
+use std::env::consts::{ARCH, OS};
 use std::path::Path;
 
 use lariat_fixtures::bundles::{RANDOM, SCRIPTED};
@@ -46,7 +47,7 @@ fn install_refuses_a_wheel_with_another_hash_and_leaves_nothing() {
     install(&["--from", SCRIPTED]).fails(2, "sha256");
     install(&["--from", "missing.whl"]).fails(2, "missing.whl");
     install(&[]).fails(1, "--from");
-    let folder = home.path().join("v1/runtimes/litert-0.18.1");
+    let folder = home.path().join(format!("v1/runtimes/litert-0.18.1-{OS}-{ARCH}"));
     assert_eq!(folder.read_dir().unwrap().count(), 0);
 }
 
