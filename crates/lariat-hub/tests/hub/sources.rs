@@ -1,6 +1,5 @@
 //! Which files a source stands for.
 
-use std::fs;
 use std::path::Path;
 
 use lariat_core::Error;
@@ -105,10 +104,10 @@ fn hub_files_use_the_shared_layout() {
     let link = &paths(f.resolve("hf://owner/repo@refs%2Fpr%2F1"))[0];
     assert!(f.mock.state().requests[0].target.ends_with("/revision/refs%2Fpr%2F1"));
     let repo = f.store.hub_cache().join("models--owner--repo");
-    let commit = fs::read_to_string(repo.join("refs/refs/pr/1")).unwrap();
+    let commit = std::fs::read_to_string(repo.join("refs/refs/pr/1")).unwrap();
     assert_eq!(*link, repo.join("snapshots").join(&commit).join(FIRST));
     let blob = Path::new("../../../blobs").join(crate::mock::sha256(FIRST.as_bytes()));
-    assert_eq!(fs::read_link(link).unwrap(), blob);
+    assert_eq!(std::fs::read_link(link).unwrap(), blob);
     assert_eq!(f.listed(), [("hf://owner/repo@refs%2Fpr%2F1:Q4_K_M".into(), true)]);
     assert_eq!(paths(f.offline().resolve(&format!("{REPO}@{commit}"), false, quiet()))[0], *link);
 }
