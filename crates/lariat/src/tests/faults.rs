@@ -27,6 +27,10 @@ fn rule_1_a_panic_fails_every_pending_request_and_the_next_reloads() {
 fn rule_1_a_killed_child_fails_a_stream_and_the_calls_behind_it() {
     let rig = Rig::empty(Isolation::Process, patient()).holding("good", 1);
     let (mut stream, second, third) = (rig.running("stuck"), rig.run("1"), rig.run("1"));
+    // A call that is still unsent would go to the next worker. Once a later one ends, both are sent.
+    let later = rig.run("1");
+    later.cancel();
+    assert_eq!(failure(later), ErrorKind::Cancelled);
     let pid = rig.signal_worker(Signal::KILL);
     assert_eq!(next(&mut stream), None);
     assert!(matches!(end(stream), Err(Error::WorkerLost { signal: Some(9), .. })));
