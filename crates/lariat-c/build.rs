@@ -1,9 +1,14 @@
-//! Names the shared library, so that a program finds it wherever it is installed.
+//! Links the shared library so that any program can load it, wherever it is installed.
 
 fn main() {
     let arguments: &[&str] = match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        // Lariat's threads outlive a close by a moment, so a `dlclose` must leave the code mapped.
-        Ok("linux" | "android") => &["-soname,liblariat_c.so", "-z,nodelete"],
+        Ok("linux" | "android") => &[
+            "-soname,liblariat_c.so",
+            // Threads outlive a close by a moment, so a `dlclose` must leave the code mapped.
+            "-z,nodelete",
+            // llguidance has a C ABI too, which would clash with an app's own copy of it.
+            "--exclude-libs,ALL",
+        ],
         Ok("macos" | "ios") => &["-install_name,@rpath/liblariat_c.dylib"],
         _ => &[],
     };

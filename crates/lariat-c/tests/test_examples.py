@@ -1,10 +1,12 @@
 """The examples, run as a user would."""
 
 import os
+import re
 import subprocess
 import sys
 
-from built import CRATE, LIBRARY, TARGET, WORKER
+import pytest
+from built import CRATE, HEADER, LIBRARY, TARGET, WORKER
 
 
 def run(*command, **options):
@@ -24,6 +26,12 @@ def test_the_c_example_is_clean_under_the_sanitizers(tmp_path):
 
 def test_the_header_is_also_cpp():
     run("c++", "-fsyntax-only", "-Wall", "-Werror", "-xc++", CRATE / "include/lariat.h")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are a dependency's symbols hidden")
+def test_the_library_exports_the_header_and_no_more():
+    exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY).split()
+    assert set(exported) == set(re.findall(r"\b(lariat_\w+)\(", HEADER))
 
 
 def test_the_python_example_answers():
