@@ -63,6 +63,11 @@ impl Gguf {
         self.array(name, 5, values.iter().map(|value| value.to_le_bytes().into()).collect())
     }
 
+    /// Adds an array of floats.
+    pub fn floats(&mut self, name: &str, values: &[f32]) -> &mut Self {
+        self.array(name, 6, values.iter().map(|value| value.to_le_bytes().into()).collect())
+    }
+
     /// Adds a tensor of `rows` rows, with `value(row, column)` in each place.
     pub fn tensor(
         &mut self,
@@ -71,15 +76,22 @@ impl Gguf {
         rows: usize,
         value: impl Fn(usize, usize) -> f32,
     ) -> &mut Self {
+        self.shaped(name, &[columns, rows], |at| value(at / columns, at % columns))
+    }
+
+    /// Adds a tensor of any shape, innermost dimension first, with `value(index)` in each place.
+    pub fn shaped(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        value: impl FnMut(usize) -> f32,
+    ) -> &mut Self {
         self.tensor_count += 1;
-        self.tensors.extend(string(name).into_iter().chain(2_u32.to_le_bytes()));
-        self.tensors
-            .extend([columns, rows].into_iter().flat_map(|size| (size as u64).to_le_bytes()));
+        self.tensors.extend(string(name).into_iter().chain((shape.len() as u32).to_le_bytes()));
+        self.tensors.extend(shape.iter().flat_map(|&size| (size as u64).to_le_bytes()));
         self.tensors
             .extend(0_u32.to_le_bytes().into_iter().chain((self.data.len() as u64).to_le_bytes()));
-        self.data.extend(
-            (0..rows * columns).flat_map(|at| value(at / columns, at % columns).to_le_bytes()),
-        );
+        self.data.extend((0..shape.iter().product()).map(value).flat_map(f32::to_le_bytes));
         self.data.resize(self.data.len().next_multiple_of(ALIGNMENT), 0);
         self
     }

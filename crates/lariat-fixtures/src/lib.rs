@@ -3,19 +3,24 @@
 pub mod bundles;
 mod direct;
 mod encoders;
+mod families;
 mod gguf;
+mod noise;
 mod parrot;
 mod speech;
 mod talk;
+mod vision;
 
 pub use direct::{Trace, trace};
 pub use encoders::{
     MINILM, MS_MARCO, decoder_embedder, decoder_reranker, recorded_results, tiny_bert, tiny_laya,
 };
+pub use families::{Family, NoiseModel};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
 pub use talk::{SPANISH, Talk, WHISPER, words};
+pub use vision::{gemma4_projector, picture};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
