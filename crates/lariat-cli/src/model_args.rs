@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use lariat::{Device, Engine, EngineConfig, Isolation, ModelConfig, Quantization};
+use lariat::{CacheType, Device, Engine, EngineConfig, Isolation, ModelConfig, Quantization};
 
 use crate::driver::Driver;
 use crate::failure::Result;
@@ -27,9 +27,15 @@ pub struct ModelArgs {
     /// CPU threads [default: the physical cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Tokens of context [default: the model's own, up to 8192]
+    /// Tokens of context [default: the model's own, up to 32768 if memory allows]
     #[arg(long, value_name = "TOKENS")]
     context: Option<usize>,
+    /// How the KV cache is stored: f16, q8_0 or q4_0 [default: f16]
+    #[arg(long, value_name = "TYPE")]
+    cache_type: Option<CacheType>,
+    /// Memory for idle chats and snapshots [default: an eighth of what is free, up to 8192]
+    #[arg(long, value_name = "MIB")]
+    cache_ram: Option<usize>,
     /// See each image in about this many tokens; fewer are faster [default: the model's own]
     #[arg(long, value_name = "TOKENS")]
     image_tokens: Option<usize>,
@@ -77,6 +83,8 @@ impl ModelArgs {
         config.quantization = self.quantization;
         config.threads = self.threads;
         config.context = self.context;
+        config.cache_type = self.cache_type;
+        config.cache_ram = self.cache_ram;
         config.rpc.clone_from(&self.rpc);
         config.image_tokens = self.image_tokens;
         config.device(match self.device {

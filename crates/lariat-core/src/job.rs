@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Adapter, AudioSource, Device, Error, Feature, Message, Part, Reply, Result, Runtime, Speech,
-    SpeechOptions, TextOptions, TranscribeOptions, Transcript, conversation, speech,
+    Adapter, AudioSource, CacheType, Device, Error, Feature, Message, Part, Reply, Result, Runtime,
+    Speech, SpeechOptions, TextOptions, TranscribeOptions, Transcript, conversation, speech,
 };
 use crate::{
     DecisionRequest, Decisions, EmbedOptions, Embeddings, Ranking, RerankOptions, embedding,
@@ -35,6 +35,8 @@ pub struct LoadSpec {
     pub projector: Option<PathBuf>,
     pub threads: Option<usize>,
     pub context: Option<usize>,
+    pub cache_type: Option<CacheType>,
+    pub cache_ram: Option<usize>,
     pub parallel: Option<usize>,
     pub image_tokens: Option<usize>,
     pub rpc: Vec<String>,

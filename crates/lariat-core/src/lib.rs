@@ -3,6 +3,7 @@
 mod adapter;
 mod audio;
 mod backend;
+mod cache_type;
 mod cancel;
 mod capabilities;
 mod conversation;
@@ -36,6 +37,7 @@ mod trim;
 pub use adapter::Adapter;
 pub use audio::{AudioSource, Pcm};
 pub use backend::{Backend, Host};
+pub use cache_type::CacheType;
 pub use cancel::CancelToken;
 pub use capabilities::{Capabilities, Feature};
 pub use decision::{Answer, DecisionRequest, DecisionUsage, Decisions, Question};

@@ -5,13 +5,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Capabilities, Error, Quantization, Result, setters};
+use crate::{CacheType, Capabilities, Error, Quantization, Result, setters};
 
 const MAX_THREADS: usize = 512;
 const MAX_CONTEXT: usize = 1 << 24;
 const MAX_PARALLEL: usize = 64;
 const MAX_RPC_WORKERS: usize = 16;
 const MAX_IMAGE_TOKENS: usize = 1 << 16;
+const MAX_CACHE_RAM_MIB: usize = 1 << 24;
 
 /// Where a model runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,8 +53,14 @@ pub struct ModelConfig {
     /// CPU threads, up to 512. Default: the physical cores that this process may use, and for
     /// text fewer while other programs keep some of them busy.
     pub threads: Option<usize>,
-    /// Tokens of context, shared by running requests. Default: the model's own, up to 8,192.
+    /// Tokens of context, shared by running requests. Default: the model's own, up to 8,192. A GGUF
+    /// text model gets up to 32,768, as far as its cache fits in a third of the free memory.
     pub context: Option<usize>,
+    /// How a GGUF text model's KV cache is stored. Default: F16.
+    pub cache_type: Option<CacheType>,
+    /// The MiB that a GGUF text model may keep of idle chats and snapshots, so that their prompts
+    /// are not read again. Default: an eighth of the free memory, up to 8,192.
+    pub cache_ram: Option<usize>,
     /// How many requests run at once, up to 64. Others wait their turn. Default 4.
     pub parallel: Option<usize>,
     /// Caps the detail of each image at about this many tokens. Encoding is the main cost of a
@@ -76,6 +83,8 @@ impl ModelConfig {
         quantization: Quantization,
         threads: usize,
         context: usize,
+        cache_type: CacheType,
+        cache_ram: usize,
         parallel: usize,
         image_tokens: usize,
         device: Device,
@@ -108,6 +117,7 @@ impl ModelConfig {
                 return Err(Error::invalid(field, format!("{count} is not between 1 and {most}")));
             }
         }
+        crate::job::at_most("cache_ram", self.cache_ram.unwrap_or(0), MAX_CACHE_RAM_MIB, "MiB")?;
         crate::job::at_most("rpc", self.rpc.len(), MAX_RPC_WORKERS, "workers")?;
         match self.rpc.iter().enumerate().find(|(at, address)| self.rpc[..*at].contains(address)) {
             Some((_, address)) => Err(Error::invalid("rpc", format!("{address} is listed twice"))),
@@ -123,6 +133,8 @@ impl fmt::Debug for ModelConfig {
             .field("quantization", &self.quantization)
             .field("threads", &self.threads)
             .field("context", &self.context)
+            .field("cache_type", &self.cache_type)
+            .field("cache_ram", &self.cache_ram)
             .field("parallel", &self.parallel)
             .field("image_tokens", &self.image_tokens)
             .field("rpc", &self.rpc)
@@ -164,6 +176,10 @@ pub struct ModelInfo {
     pub projector_device: Option<Device>,
     /// Tokens of context.
     pub context: usize,
+    /// How the KV cache is stored, if the model has that setting.
+    pub cache_type: Option<CacheType>,
+    /// The MiB that idle chats and snapshots may take, if the model keeps any.
+    pub cache_ram: Option<usize>,
     /// How many token ids there are.
     pub vocabulary: usize,
     /// CPU threads.

@@ -77,6 +77,8 @@ fn only_file(spec: &LoadSpec) -> Result<&Path> {
     let refusals = [
         (spec.projector.is_some(), "projector", "a LiteRT-LM bundle takes none"),
         (spec.image_tokens.is_some(), "image_tokens", "bundles are run on text only"),
+        (spec.cache_type.is_some(), "cache_type", "a bundle fixes the type of its cache"),
+        (spec.cache_ram.is_some(), "cache_ram", "LiteRT-LM keeps one chat, and no snapshots"),
         (spec.parallel > Some(1), "parallel", "LiteRT-LM runs one request at a time"),
     ];
     match (refusals.into_iter().find(|(is_set, ..)| *is_set), spec.weights.as_slice()) {

@@ -10,6 +10,7 @@ mod literal;
 mod load;
 mod placement;
 mod reply;
+mod sizing;
 mod speech;
 mod text;
 mod tokenizer;

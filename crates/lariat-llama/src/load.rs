@@ -14,16 +14,13 @@ use crate::ffi::{
     Company, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
 };
 use crate::speech::{OneAtATime, Recognizer, Speaker, qwen};
-use crate::text::{Prompter, Senses, TextStepper, Writer};
+use crate::text::{CacheKind, KvCache, PASS_TOKENS, Prompter, Senses, TextStepper, Writer};
 use crate::tokenizer::Tokenizer;
-use crate::{Header, placement};
+use crate::{Header, placement, sizing};
 
-const DEFAULT_TEXT_CONTEXT: usize = 8192;
 /// Holds the longest passage of speech or window of audio, with room to spare.
 const DEFAULT_SPEECH_CONTEXT: usize = 2048;
 const DEFAULT_PARALLEL: usize = 4;
-/// llama.cpp's own micro-batch size, at which prefill is fastest.
-const BATCH_TOKENS: usize = 512;
 
 /// Loads the model that `spec` names.
 pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
@@ -43,6 +40,10 @@ struct Loading<'a> {
     model: Rc<Model>,
     tokenizer: Rc<Tokenizer>,
     info: ModelInfo,
+    /// What the caller asked of a text model's context, with the least that it gets by default.
+    settings: ContextSettings,
+    /// The bytes of the host's memory that are free beside the weights.
+    free_host: usize,
 }
 
 fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box<dyn Backend>> {
@@ -55,18 +56,18 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
     }
     let projector = spec.projector.as_deref().map(read_projector).transpose()?;
     let threads = spec.threads.unwrap_or_else(crate::default_threads);
-    let context = ContextSettings {
-        cells: spec.context.unwrap_or(DEFAULT_TEXT_CONTEXT),
+    let settings = ContextSettings {
+        cells: spec.context.unwrap_or(sizing::LEAST_CONTEXT),
         sequences: spec.parallel.unwrap_or(DEFAULT_PARALLEL),
-        batch: BATCH_TOKENS,
+        batch: PASS_TOKENS,
         threads,
         hidden_states: false,
+        cache_type: spec.cache_type.unwrap_or_default(),
     };
-    let company = Company {
-        context,
-        projector_bytes: projector.as_ref().map_or(0, |(_, header)| header.bytes as usize),
-    };
-    let offload = placement::choose(spec, company)?;
+    let projector_bytes = projector.as_ref().map_or(0, |(_, header)| header.bytes as usize);
+    let offload = placement::choose(spec, Company { context: settings, projector_bytes })?;
+    // Mapped weights count as free memory, so this is read first and their size is taken off.
+    let free_before = sizing::free_host_bytes();
     let (model, log) =
         with_progress(monitor, "", |report| Model::load(&spec.weights, offload, report))?;
     let model = Rc::new(model);
@@ -88,10 +89,19 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
     info.threads = threads;
     info.capabilities.set(Feature::Tokenize, None);
 
-    let mut loading = Loading { spec, monitor, checkpoints, header, model, tokenizer, info };
+    let host_weights = info.weights.get("CPU").map_or(0, |&bytes| bytes as usize);
+    let free_host = free_before.saturating_sub(host_weights + projector_bytes);
+    let mut loading =
+        Loading { spec, monitor, checkpoints, header, model, tokenizer, info, settings, free_host };
     let specialist = loading.specialist(projector)?;
     if spec.image_tokens.is_some() && !loading.info.capabilities.supports(Feature::ImageInput) {
         return Err(Error::unsupported("image_tokens", "the model takes no images"));
+    }
+    if spec.cache_type.is_some() && loading.info.cache_type.is_none() {
+        return Err(Error::unsupported("cache_type", "it applies to text models with attention"));
+    }
+    if spec.cache_ram.is_some() && loading.info.cache_ram.is_none() {
+        return Err(Error::unsupported("cache_ram", "it applies to text models"));
     }
     monitor.cancel.check()?;
     Ok(Box::new(LlamaBackend { info: loading.info, tokenizer: loading.tokenizer, specialist }))
@@ -153,17 +163,21 @@ impl Loading<'_> {
         let senses = projector
             .map(|path| Senses::new(self.projector(path)?, self.spec.image_tokens))
             .transpose()?;
-        let context = self.context(
-            DEFAULT_TEXT_CONTEXT,
-            self.spec.parallel.unwrap_or(DEFAULT_PARALLEL),
-            false,
-        )?;
+        let batch = senses.as_ref().map_or(PASS_TOKENS, |senses| senses.batch());
+        let cells = match self.spec.context {
+            Some(cells) => cells,
+            None => sizing::default_context(&self.model, self.settings, self.free_host)?,
+        };
+        let context = self.context(ContextSettings { cells, batch, ..self.settings })?;
+        let kind = CacheKind::of(&self.model);
+        let cache_ram = self.spec.cache_ram.unwrap_or(sizing::default_cache_ram(self.free_host));
+        self.info.cache_type = kind.has_cells().then_some(self.settings.cache_type);
+        self.info.cache_ram = Some(cache_ram);
         let prompter =
             Prompter::new(&self.model, &self.header, &self.tokenizer, senses, self.info.context);
         prompter.describe(&mut self.info.capabilities);
         let stepper = TextStepper::new(
-            context,
-            self.model.is_recurrent(),
+            KvCache::new(context, kind, cache_ram.saturating_mul(1 << 20)),
             self.info.device == Device::Cpu,
             self.spec.threads.is_none(),
         );
@@ -178,7 +192,13 @@ impl Loading<'_> {
             ));
         }
         let projector = self.projector(projector)?;
-        let context = self.context(DEFAULT_SPEECH_CONTEXT, 1, speaks)?;
+        let context = self.context(ContextSettings {
+            cells: (self.spec.context)
+                .unwrap_or(self.model.trained_context().min(DEFAULT_SPEECH_CONTEXT)),
+            sequences: 1,
+            hidden_states: speaks,
+            ..self.settings
+        })?;
         Ok(if speaks {
             let synthesizer = Synthesizer::new(context, projector)?;
             Box::new(OneAtATime::new(Speaker::new(
@@ -212,25 +232,15 @@ impl Loading<'_> {
         Ok(projector)
     }
 
-    fn context(
-        &mut self,
-        default_cells: usize,
-        sequences: usize,
-        hidden_states: bool,
-    ) -> Result<Context> {
+    fn context(&mut self, settings: ContextSettings) -> Result<Context> {
         let trained = self.model.trained_context();
-        let cells = self.spec.context.unwrap_or(trained.min(default_cells));
-        if cells > trained {
+        if settings.cells > trained {
             tracing::info!(
                 "the model was trained on {trained} tokens, so longer prompts may get poor replies"
             );
         }
-        (self.info.context, self.info.parallel) = (cells, sequences);
-        let threads = self.info.threads;
-        Context::new(
-            &self.model,
-            ContextSettings { cells, sequences, batch: BATCH_TOKENS, threads, hidden_states },
-        )
+        (self.info.context, self.info.parallel) = (settings.cells, settings.sequences);
+        Context::new(&self.model, settings)
     }
 }
 

@@ -218,13 +218,15 @@ impl Model {
             else {
                 return outcome;
             };
-            let setting = match name.as_str() {
-                "parallel" => config.parallel.take(),
-                "context" => config.context.take(),
-                "image_tokens" => config.image_tokens.take(),
-                _ => None,
+            let was_set = match name.as_str() {
+                "parallel" => config.parallel.take().is_some(),
+                "context" => config.context.take().is_some(),
+                "cache_type" => config.cache_type.take().is_some(),
+                "cache_ram" => config.cache_ram.take().is_some(),
+                "image_tokens" => config.image_tokens.take().is_some(),
+                _ => false,
             };
-            if setting.is_none() || self.is_alone {
+            if !was_set || self.is_alone {
                 return outcome;
             }
             tracing::warn!("{} is loaded without a shared setting: {refusal}", self.name);

@@ -56,6 +56,8 @@ fn refuse_settings(spec: &LoadSpec, config: &Config) -> Result<()> {
         ),
         (spec.projector.is_some(), "a projector", "Whisper has its own encoder".into()),
         (spec.image_tokens.is_some(), "image_tokens", "Whisper takes no images".into()),
+        (spec.cache_type.is_some(), "cache_type", "it applies to text models".into()),
+        (spec.cache_ram.is_some(), "cache_ram", "it applies to text models".into()),
         (
             spec.context.is_some_and(|wanted| wanted != context),
             "context",

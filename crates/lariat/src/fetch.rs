@@ -62,6 +62,8 @@ pub fn fetch_from(
         name,
         threads: model.threads,
         context: model.context,
+        cache_type: model.cache_type,
+        cache_ram: model.cache_ram,
         parallel: model.parallel,
         image_tokens: model.image_tokens,
         rpc: model.rpc.clone(),

@@ -54,8 +54,8 @@ mod worker;
 pub use config::{EngineConfig, Isolation, Limits};
 pub use engine::Engine;
 pub use lariat_core::{
-    Adapter, Capabilities, Device, Error, ErrorKind, Event, Feature, MAX_TEXT_BYTES, ModelConfig,
-    ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
+    Adapter, CacheType, Capabilities, Device, Error, ErrorKind, Event, Feature, MAX_TEXT_BYTES,
+    ModelConfig, ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
 };
 pub use lariat_core::{
     Answer, DecisionRequest, DecisionUsage, Decisions, EmbedOptions, Embeddings, Hit, Question,

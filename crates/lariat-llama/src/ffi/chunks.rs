@@ -33,21 +33,10 @@ impl Bitmap {
         Self::own(unsafe { sys::mtmd_bitmap_init(width, height, std::ptr::null()) })
     }
 
-    /// A placeholder of the same kind and size.
-    pub fn blank(&self) -> Result<Self> {
-        let raw = self.0.as_ptr();
-        // SAFETY: the bitmap is live, and null asks for a placeholder.
-        unsafe {
-            match sys::mtmd_bitmap_is_audio(raw) {
-                true => Self::own(sys::mtmd_bitmap_init_from_audio(
-                    sys::mtmd_bitmap_get_nx(raw) as usize,
-                    std::ptr::null(),
-                )),
-                false => {
-                    Self::blank_image(sys::mtmd_bitmap_get_nx(raw), sys::mtmd_bitmap_get_ny(raw))
-                }
-            }
-        }
+    /// A sound without content.
+    pub fn blank_audio(samples: usize) -> Result<Self> {
+        // SAFETY: null asks for a placeholder.
+        Self::own(unsafe { sys::mtmd_bitmap_init_from_audio(samples, std::ptr::null()) })
     }
 
     fn own(raw: *mut sys::mtmd_bitmap) -> Result<Self> {
@@ -191,6 +180,17 @@ impl MediaChunk<'_> {
     ) -> Result<usize> {
         if embeddings.len() != self.values(context) {
             return Err(Error::inference("the embeddings are not this chunk's"));
+        }
+        // SAFETY: the projector and the chunk are live.
+        let (cells, is_non_causal) = unsafe {
+            let cells = sys::mtmd_input_chunk_get_n_tokens(self.0);
+            (cells, sys::mtmd_decode_use_non_causal(projector.raw(), self.0))
+        };
+        // mtmd would split it without a word, and its first part would not see the rest.
+        if is_non_causal && cells > context.settings().batch {
+            return Err(Error::inference(format!(
+                "an image of {cells} tokens does not fit in one pass"
+            )));
         }
         let (rows, batch, mut next) =
             (embeddings.as_ptr().cast_mut(), context.settings().batch as i32, 0);

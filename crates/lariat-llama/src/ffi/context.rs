@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
-use lariat_core::{Error, Result};
+use lariat_core::{CacheType, Error, Result};
 use llama_cpp_sys_4 as sys;
 
 use super::thread_pool::ThreadPool;
@@ -26,6 +26,7 @@ pub struct ContextSettings {
     pub threads: usize,
     /// Also keep each token's hidden state.
     pub hidden_states: bool,
+    pub cache_type: CacheType,
 }
 
 impl ContextSettings {
@@ -43,8 +44,14 @@ impl ContextSettings {
         params.n_threads = self.threads as i32;
         params.n_threads_batch = self.threads as i32;
         params.kv_unified = true;
-        // A sliding-window cache forgets old cells, which prefix reuse needs.
-        params.swa_full = true;
+        // Sliding-window layers get a window for each sequence and a batch, not the whole context.
+        params.swa_full = false;
+        params.type_k = match self.cache_type {
+            CacheType::Q8_0 => sys::GGML_TYPE_Q8_0,
+            CacheType::Q4_0 => sys::GGML_TYPE_Q4_0,
+            _ => sys::GGML_TYPE_F16,
+        };
+        params.type_v = params.type_k;
         params.no_perf = true;
         params
     }
@@ -160,48 +167,6 @@ impl Context {
         logits.flatten().ok_or_else(|| Error::inference("the model gave no logits"))
     }
 
-    /// Removes a sequence's cells from `position` on. False if the model cannot cut there.
-    pub fn truncate(&mut self, sequence: usize, position: usize) -> bool {
-        // SAFETY: the sequence id is in range.
-        sequence < self.settings.sequences
-            && unsafe {
-                sys::llama_memory_seq_rm(self.memory(), sequence as i32, position as i32, -1)
-            }
-    }
-
-    /// Lets the empty sequence `to` share the first `count` cells of `from`.
-    pub fn share_prefix(&mut self, from: usize, to: usize, count: usize) {
-        if from.max(to) < self.settings.sequences {
-            // SAFETY: both ids are in range, and a unified cache can share any run of cells.
-            unsafe {
-                sys::llama_memory_seq_cp(self.memory(), from as i32, to as i32, 0, count as i32)
-            }
-        }
-    }
-
-    /// A sequence's cells, in llama.cpp's own format.
-    pub fn save(&mut self, sequence: usize) -> Result<Vec<u8>> {
-        let (raw, id) = (self.raw.as_ptr(), sequence.min(self.settings.sequences - 1) as i32);
-        // SAFETY: the id is in range, the length is the buffer's, and both calls catch exceptions.
-        let (state, cause) = log::explained(|| unsafe {
-            let mut state = vec![0; sys::llama_state_seq_get_size(raw, id)];
-            let written = sys::llama_state_seq_get_data(raw, state.as_mut_ptr(), state.len(), id);
-            state.truncate(written);
-            state
-        });
-        if state.is_empty() { Err(Error::inference(cause)) } else { Ok(state) }
-    }
-
-    /// Fills an empty sequence with what [`save`](Self::save) gave for this model and build.
-    pub fn restore(&mut self, sequence: usize, state: &[u8]) -> Result<()> {
-        let (raw, id) = (self.raw.as_ptr(), sequence.min(self.settings.sequences - 1) as i32);
-        // SAFETY: the id is in range, the length is the slice's, and the call catches exceptions.
-        let (read, cause) = log::explained(|| unsafe {
-            sys::llama_state_seq_set_data(raw, state.as_ptr(), state.len(), id)
-        });
-        if read == 0 { Err(Error::inference(cause)) } else { Ok(()) }
-    }
-
     /// Applies these adapters of its model, each with its scale, to later passes.
     pub fn set_adapters(&mut self, adapters: &[(Rc<Lora>, f32)]) {
         let (mut pointers, mut scales): (Vec<_>, Vec<_>) =
@@ -230,9 +195,8 @@ impl Context {
         self.pool.pause();
     }
 
-    fn memory(&self) -> sys::llama_memory_t {
-        // SAFETY: the context is live. The memory functions accept the null of a model without any.
-        unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
+    pub(super) fn raw(&self) -> *mut sys::llama_context {
+        self.raw.as_ptr()
     }
 }
 

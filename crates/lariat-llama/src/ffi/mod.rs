@@ -14,6 +14,7 @@ mod encoder;
 mod frame_tokens;
 mod grammar;
 mod log;
+mod memory_use;
 mod model;
 mod offload;
 mod parser;
@@ -22,6 +23,7 @@ pub mod quantize;
 #[cfg(feature = "rpc")]
 mod rpc;
 mod sampler;
+mod sequences;
 mod shim;
 mod synthesizer;
 mod system;
@@ -45,6 +47,7 @@ pub use projector::{Projector, ProjectorSettings};
 #[cfg(feature = "rpc")]
 pub use rpc::serve_rpc;
 pub use sampler::{Candidates, Sampler};
+pub use sequences::Extent;
 pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
 pub use template::{Dialogue, Rendered, Template};

@@ -55,12 +55,22 @@ impl Model {
         unsafe { sys::llama_model_n_embd(self.raw()) as usize }
     }
 
-    /// Whether it keeps a running state, of which no part can be removed or shared.
+    /// Whether every layer keeps a running state in place of a cell for each token.
     pub fn is_recurrent(&self) -> bool {
         // SAFETY: the model is live.
-        unsafe {
-            sys::llama_model_is_recurrent(self.raw()) || sys::llama_model_is_hybrid(self.raw())
-        }
+        unsafe { sys::llama_model_is_recurrent(self.raw()) }
+    }
+
+    /// Whether some layers do.
+    pub fn is_hybrid(&self) -> bool {
+        // SAFETY: the model is live.
+        unsafe { sys::llama_model_is_hybrid(self.raw()) }
+    }
+
+    /// How many tokens its sliding-window layers attend to, or 0 if it has none.
+    pub fn sliding_window(&self) -> usize {
+        // SAFETY: the model is live.
+        unsafe { sys::llama_model_n_swa(self.raw()) }.max(0) as usize
     }
 
     /// Whether it is a plain decoder, which writes one token after another.

@@ -88,6 +88,12 @@ impl Projector {
         unsafe { sys::mtmd_support_vision(self.raw()) }
     }
 
+    /// Whether the tokens of an image attend to later ones too, and so must share one pass.
+    pub fn is_non_causal(&self) -> bool {
+        // SAFETY: the projector is live, and a null chunk asks about images.
+        self.sees() && unsafe { sys::mtmd_decode_use_non_causal(self.raw(), std::ptr::null()) }
+    }
+
     /// The sample rate that its audio encoder takes, if it has one.
     pub fn input_rate(&self) -> Option<u32> {
         // SAFETY: the projector is live.

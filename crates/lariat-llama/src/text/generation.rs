@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
 
+use super::cache::Boundaries;
 use super::draft::Drafter;
 use super::media::Placed;
 use super::regime::Regime;
@@ -20,6 +21,7 @@ pub const LONGEST_RUN: usize = 32;
 pub struct Prompt {
     pub tokens: Vec<Token>,
     pub media: Vec<Placed>,
+    pub boundaries: Boundaries,
     /// Messages dropped to make it fit.
     pub trimmed: usize,
 }
@@ -30,6 +32,7 @@ pub struct Generation {
     pub tokens: Vec<Token>,
     /// The chunks that the prompt's negative tokens stand for, in order.
     media: Vec<Placed>,
+    pub boundaries: Boundaries,
     pub cancel: CancelToken,
     pub regime: Regime,
     pub drafter: Option<Drafter>,
@@ -60,6 +63,7 @@ impl Generation {
             pass_ends: vec![prompt.tokens.len()],
             tokens: prompt.tokens,
             media: prompt.media,
+            boundaries: prompt.boundaries,
             cancel,
             regime: Regime::default(),
             drafter: (options.speculation != Some(false) && !options.reproducible)
@@ -75,6 +79,11 @@ impl Generation {
 
     pub fn prompt_len(&self) -> usize {
         self.pass_ends[0]
+    }
+
+    /// All tokens but the last, which needs a pass for its logits.
+    pub fn reusable_tokens(&self) -> &[Token] {
+        &self.tokens[..self.tokens.len() - 1]
     }
 
     /// The first chunk of media at or after `start`.

@@ -17,10 +17,10 @@ use lariat_core::{
 };
 use lariat_media::{AudioReader, decode_image};
 
+use super::cache::UNPOSITIONED;
+use super::image_limit::ImageLimit;
 use crate::ffi::{Bitmap, Chunk, Chunks, Context, Projector, Token, Watch};
 
-/// Stands for a cell that takes no position of its own, as most of an image's do under M-RoPE.
-pub const UNPOSITIONED: Token = -1;
 const LONGEST_SOUND: Duration = Duration::from_secs(20 * 60);
 /// How many cells' embeddings are kept for chats that lose their place in the KV cache.
 const KEPT_CELLS: usize = 8192;
@@ -28,6 +28,7 @@ const KEPT_CELLS: usize = 8192;
 /// A projector, and what it has lately been shown.
 pub struct Senses {
     projector: Projector,
+    image_limit: ImageLimit,
     /// The most recently used is last.
     known: RefCell<VecDeque<Rc<Media>>>,
     /// The pixels or spectrum of what is being encoded. They take far more room than its embeddings.
@@ -55,25 +56,14 @@ pub struct Placed {
 
 impl Senses {
     pub fn new(projector: Projector, image_tokens: Option<usize>) -> Result<Rc<Self>> {
-        if let Some(cap) = image_tokens {
-            let chunks =
-                Bitmap::blank_image(4096, 4096).and_then(|image| Chunks::new(&projector, &image));
-            let is_media = |chunk: &Chunk| matches!(chunk, Chunk::Media(_));
-            let cells: usize = chunks
-                .iter()
-                .flat_map(Chunks::iter)
-                .filter(is_media)
-                .map(|chunk| chunk.cells())
-                .sum();
-            // Tiles and an overview can double it. Beyond that, the model is ignoring the cap.
-            if cells == 0 || cells > 2 * cap {
-                return Err(Error::unsupported(
-                    format!("image_tokens {cap}"),
-                    format!("this projector takes {cells} for a large image"),
-                ));
-            }
-        }
-        Ok(Rc::new(Self { projector, known: RefCell::default(), prepared: RefCell::default() }))
+        let image_limit = ImageLimit::new(&projector, image_tokens)?;
+        let (known, prepared) = Default::default();
+        Ok(Rc::new(Self { projector, image_limit, known, prepared }))
+    }
+
+    /// The tokens that a pass must hold, so that no image is split where that would change it.
+    pub fn batch(&self) -> usize {
+        self.image_limit.batch
     }
 
     pub fn describe(senses: Option<&Self>, capabilities: &mut Capabilities) {
@@ -125,7 +115,7 @@ impl Senses {
     }
 
     fn lay_out(&self, source: &Part, hash: u64, cancel: &CancelToken) -> Result<Media> {
-        let layout = Chunks::new(&self.projector, &self.decode(source, cancel)?.blank()?)?;
+        let layout = Chunks::new(&self.projector, &self.bitmap(source, false, cancel)?)?;
         let mut tokens = Vec::new();
         for chunk in layout.iter() {
             match &chunk {
@@ -149,17 +139,29 @@ impl Senses {
         })
     }
 
-    fn decode(&self, source: &Part, cancel: &CancelToken) -> Result<Bitmap> {
+    /// Decodes a file. Without its content, the bitmap can only be laid out.
+    fn bitmap(&self, source: &Part, with_content: bool, cancel: &CancelToken) -> Result<Bitmap> {
         cancel.check()?;
         match (source, self.projector.input_rate()) {
-            (Part::Image(image), _) => decode_image(image)
-                .and_then(|image| Bitmap::image(image.width, image.height, &image.pixels)),
+            (Part::Image(image), _) => {
+                let image = decode_image(image)?;
+                let (width, height) =
+                    self.image_limit.fit(&self.projector, image.width, image.height)?;
+                match with_content {
+                    true => Bitmap::image(width, height, &image.resized(width, height).pixels),
+                    false => Bitmap::blank_image(width, height),
+                }
+            }
             (Part::Audio(audio), Some(rate)) => {
                 let mut samples =
                     AudioReader::open(audio.clone(), rate)?.read_to_end(LONGEST_SOUND, cancel)?;
                 // A clip shorter than one analysis window fails an assert.
                 samples.resize(samples.len().max(rate as usize / 2), 0.0);
-                Bitmap::audio(&samples)
+                if with_content {
+                    Bitmap::audio(&samples)
+                } else {
+                    Bitmap::blank_audio(samples.len())
+                }
             }
             _ => Err(crate::backend::wrong_job()),
         }
@@ -167,14 +169,8 @@ impl Senses {
 }
 
 impl Placed {
-    /// Adds the chunk to a sequence, first encoding it unless that has been done.
-    pub fn feed(
-        &self,
-        context: &mut Context,
-        sequence: usize,
-        position: usize,
-        watch: &Watch,
-    ) -> Result<()> {
+    /// The chunk's embeddings, which are computed once. It leaves the KV cache as it is.
+    pub fn encode(&self, context: &mut Context, watch: &Watch) -> Result<&[f32]> {
         let (projector, kept) = (&self.senses.projector, &self.media.embeddings[self.chunk]);
         let embeddings = match kept.get() {
             Some(embeddings) => embeddings,
@@ -195,11 +191,19 @@ impl Placed {
         {
             self.senses.prepared.take();
         }
-        self.media
-            .layout
-            .media(self.chunk)?
-            .decode(projector, context, embeddings, (sequence, position), watch)
-            .map(drop)
+        Ok(embeddings)
+    }
+
+    /// Adds the chunk to a sequence, at a position.
+    pub fn decode(
+        &self,
+        embeddings: &[f32],
+        context: &mut Context,
+        place: (usize, usize),
+        watch: &Watch,
+    ) -> Result<()> {
+        let chunk = self.media.layout.media(self.chunk)?;
+        chunk.decode(&self.senses.projector, context, embeddings, place, watch).map(drop)
     }
 
     fn prepared(&self, cancel: &CancelToken) -> Result<Rc<Chunks>> {
@@ -208,7 +212,7 @@ impl Placed {
             Some((_, chunks)) => chunks,
             None => Rc::new(Chunks::new(
                 &self.senses.projector,
-                &self.senses.decode(&self.source, cancel)?,
+                &self.senses.bitmap(&self.source, true, cancel)?,
             )?),
         };
         self.senses.prepared.replace(Some((self.media.hash, Rc::clone(&chunks))));

@@ -1,14 +1,15 @@
 //! Text generation: many requests in one batch, over one shared KV cache.
 
+mod cache;
 mod draft;
 mod generation;
+mod image_limit;
 mod media;
 mod pace;
 mod prompter;
 mod regime;
 mod saved;
 mod seats;
-mod slots;
 mod stepper;
 mod threads;
 mod voice;
@@ -16,12 +17,13 @@ mod voice;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+pub use cache::{CacheKind, KvCache};
 use lariat_core::{Adapter, CancelToken, Host, Job, LoadSpec, Output, RequestId, Result};
 pub use media::Senses;
 pub use prompter::Prompter;
 use regime::{Adapters, Regime};
 use saved::{CacheJob, CacheWork};
-pub use stepper::TextStepper;
+pub use stepper::{PASS_TOKENS, TextStepper};
 
 use crate::backend::{Specialist, wrong_job};
 use crate::ffi::Model;

@@ -7,6 +7,7 @@ use lariat_core::{
     CancelToken, Capabilities, Error, Feature, Message, Part, Result, TextOptions, fit_turns,
 };
 
+use super::cache::{Boundaries, CacheKind};
 use super::generation::{Generation, Prompt};
 use super::media::Senses;
 use super::voice::{NO_THINKING, Voices};
@@ -78,7 +79,8 @@ impl Prompter {
         Senses::describe(self.senses.as_deref(), capabilities);
         capabilities.set(
             Speculation,
-            self.model.is_recurrent().then_some("a recurrent model cannot take a wrong guess back"),
+            (!CacheKind::of(&self.model).can_take_back())
+                .then_some("a recurrent model cannot take a wrong guess back"),
         );
         capabilities.set(Chat, self.format.as_ref().err().map(String::as_str));
         capabilities.set(
@@ -96,7 +98,7 @@ impl Prompter {
         let tokens = self.tokenizer.encode_prompt(&keep_controls(prompt), self.context, cancel)?;
         let voice = self.voices.for_completion(options, cancel)?;
         Ok(Generation::new(
-            Prompt { tokens, ..Prompt::default() },
+            Prompt { boundaries: Boundaries::of_text(&tokens), tokens, ..Prompt::default() },
             voice,
             options,
             self.context,
@@ -120,9 +122,11 @@ impl Prompter {
             true => fit_turns(messages, self.context, options.max_tokens, render)?,
             false => (render(messages)?.0, 0),
         };
+        let boundaries =
+            Boundaries::of_chat(&prompt.tokens, &turn.rendered, messages, &self.tokenizer.vocab);
         let voice = self.voices.for_chat(&format, turn, options, cancel)?;
         Ok(Generation::new(
-            Prompt { trimmed, ..prompt },
+            Prompt { trimmed, boundaries, ..prompt },
             voice,
             options,
             self.context,

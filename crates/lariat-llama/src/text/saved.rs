@@ -1,13 +1,13 @@
 //! Writes a chat's KV cells to a file, and reads them back if they fit this model and build.
 //!
 //! The section is a fingerprint, a token count and a CRC-32 of the rest, each four bytes, then the
-//! tokens and llama.cpp's own state. Numbers are little-endian.
+//! tokens and what the cache exports for them. Numbers are little-endian.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use lariat_core::{CancelToken, Error, LoadSpec, RequestId, Result};
+use lariat_core::{CacheType, CancelToken, Error, LoadSpec, RequestId, Result};
 
 use super::regime::{Adapters, Regime};
 use super::stepper::TextStepper;
@@ -58,7 +58,7 @@ impl CacheJob {
                 })
             }
         };
-        stepper.slots.release(id);
+        stepper.cache.release(id);
         moved
     }
 
@@ -70,15 +70,14 @@ impl CacheJob {
         spec: &LoadSpec,
     ) -> Result<usize> {
         // A slot of its own holds this chat's cells, and none that another chat added after them.
-        let Some(slot) =
-            stepper.slots.claim(id, tokens).filter(|&slot| stepper.slots.cached(slot) > 0)
-        else {
+        let slot = stepper.cache.claim(id, tokens, tokens.len()).map(|claim| claim.slot);
+        let Some(slot) = slot.filter(|&slot| stepper.cache.cached(slot) > 0) else {
             return Ok(0);
         };
-        let count = stepper.slots.cached(slot);
+        let count = stepper.cache.cached(slot);
         let (tokens, state) = (
             tokens[..count].iter().flat_map(|token| token.to_le_bytes()).collect::<Vec<_>>(),
-            stepper.slots.context.save(slot)?,
+            stepper.cache.export(slot)?,
         );
         let mut sum = crc32fast::Hasher::new();
         [&tokens, &state].into_iter().for_each(|bytes| sum.update(bytes));
@@ -109,14 +108,17 @@ impl CacheJob {
             .and_then(|_| file.read_exact(header.as_flattened_mut()))
             .map_err(|_| damaged())?;
         let [saved_by, count, sum] = header.map(u32::from_le_bytes);
-        let (count, cells) = (count as usize, stepper.slots.context.settings().cells);
+        let (count, cells) = (count as usize, stepper.cache.context.settings().cells);
         if saved_by != fingerprint(spec, &self.adapters)? {
-            return Err(Error::model("the cache was saved with another model, adapter or build"));
+            return Err(Error::model(
+                "the cache was saved with another model, adapter, cache type or build",
+            ));
         }
         if count >= cells {
             return Err(Error::context_exceeded(count, cells));
         }
-        let Some(slot) = make_way(stepper, count).then(|| stepper.slots.claim(id, &[])).flatten()
+        let Some(claim) =
+            make_way(stepper, count).then(|| stepper.cache.claim(id, &[], 0)).flatten()
         else {
             return Ok(None);
         };
@@ -131,17 +133,9 @@ impl CacheJob {
             .split_at_checked(4 * count)
             .filter(|_| crc32fast::hash(&rest) == sum)
             .ok_or_else(damaged)?;
-        stepper.slots.make_room(count);
-        let restored = stepper.slots.context.restore(slot, state);
-        if restored.is_ok() {
-            stepper.slots.extend(
-                slot,
-                &tokens.as_chunks().0.iter().copied().map(Token::from_le_bytes).collect::<Vec<_>>(),
-            );
-        } else {
-            stepper.slots.repair(slot);
-        }
-        restored.map(|()| Some(count))
+        let tokens: Vec<_> =
+            tokens.as_chunks().0.iter().copied().map(Token::from_le_bytes).collect();
+        stepper.cache.import(claim.slot, &tokens, state).map(|()| Some(count))
     }
 }
 
@@ -152,6 +146,10 @@ fn fingerprint(spec: &LoadSpec, adapters: &Adapters) -> Result<u32> {
     sum.update(
         format!("{LAYOUT} {} {:?} {scales:?}", llama_version(), spec.image_tokens).as_bytes(),
     );
+    // F16 adds nothing, so that files from before there was a choice still match.
+    if let Some(cache_type) = spec.cache_type.filter(|&chosen| chosen != CacheType::F16) {
+        sum.update(cache_type.to_string().as_bytes());
+    }
     let adapters = adapters.listed.iter().map(|adapter| Path::new(&adapter.source));
     for path in spec.weights.iter().chain(&spec.projector).map(PathBuf::as_path).chain(adapters) {
         sum.update(&samples(path).map_err(|error| {

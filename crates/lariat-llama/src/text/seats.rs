@@ -2,22 +2,26 @@
 
 use lariat_core::{Host, RequestId};
 
+use super::cache::shared_prefix;
 use super::generation::Generation;
 use super::regime::Regime;
 use super::stepper::TextStepper;
+
+/// A request waits for another's prefill if that will spare it this many tokens.
+const WORTH_WAITING_FOR: usize = 64;
 
 impl TextStepper {
     /// When replies outgrow the cache, a paused request or else the latest gives up its cells.
     /// It keeps its tokens and its sampler, so it later carries on where it was.
     pub(super) fn unseat_overflow(&mut self, runnable: &[RequestId]) {
         while self.seated_cells(|generation| generation.tokens.len())
-            > self.slots.context.settings().cells
+            > self.cache.context.settings().cells
         {
-            let Some(id) = self.slots.owners().max_by_key(|id| (!runnable.contains(id), *id))
+            let Some(id) = self.cache.owners().max_by_key(|id| (!runnable.contains(id), *id))
             else {
                 return;
             };
-            self.slots.release(id);
+            self.cache.release(id);
         }
     }
 
@@ -25,20 +29,44 @@ impl TextStepper {
     /// work on the cache itself gets its turn.
     pub(super) fn seat_waiting(&mut self, runnable: &[RequestId], host: &dyn Host) {
         for &id in runnable {
-            if self.slots.slot_of(id).is_some() {
+            if self.cache.slot_of(id).is_some() {
                 continue;
             }
             let Some(generation) = self.generations.get(&id) else { return };
-            if !self.make_way(generation.cells_wanted(), &generation.regime.clone(), runnable) {
+            if let Some((slot, shared)) = self.prefix_under_way(generation, runnable) {
+                self.cache.plan_shared_snapshot(slot, shared);
+                continue;
+            }
+            let cells = generation.cells_wanted();
+            if !self.make_way(cells, &generation.regime.clone(), runnable) {
                 return;
             }
             if let Some(generation) = self.generations.get_mut(&id)
-                && let Some(slot) =
-                    self.slots.claim(id, &generation.tokens[..generation.tokens.len() - 1])
+                && let Some(claim) = self.cache.claim(id, generation.reusable_tokens(), cells)
             {
-                generation.start(self.slots.cached(slot), &|event| host.emit(id, event));
+                // What is planned depends on the cache, and a split pass rounds differently.
+                if generation.regime.alone.is_none() {
+                    self.cache.plan_snapshots(claim.slot, generation.boundaries, claim.shared);
+                }
+                generation.start(self.cache.cached(claim.slot), &|event| host.emit(id, event));
             }
         }
+    }
+
+    /// The slot of a running request that is about to compute much of this one's prompt, as the
+    /// first of `n` choices does for the rest, and the length that they share.
+    fn prefix_under_way(
+        &self,
+        waiting: &Generation,
+        runnable: &[RequestId],
+    ) -> Option<(usize, usize)> {
+        self.cache.owners().filter(|id| runnable.contains(id)).find_map(|id| {
+            let (slot, running) = (self.cache.slot_of(id)?, self.generations.get(&id)?);
+            let least = self.cache.cached(slot) + WORTH_WAITING_FOR;
+            (running.regime == waiting.regime && running.tokens.len() >= least)
+                .then(|| (slot, shared_prefix(&running.tokens, waiting.reusable_tokens())))
+                .filter(|&(_, shared)| shared >= least)
+        })
     }
 
     /// Frees a slot and `cells` under `regime`, unless running requests are in the way. Paused ones
@@ -49,25 +77,25 @@ impl TextStepper {
         regime: &Regime,
         runnable: &[RequestId],
     ) -> bool {
-        let limits = self.slots.context.settings();
+        let limits = self.cache.context.settings();
         let most_seated = if *regime == self.regime { limits.sequences - 1 } else { 0 };
-        while self.slots.owners().count() > most_seated
+        while self.cache.owners().count() > most_seated
             || self.seated_cells(Generation::cells_wanted) + cells > limits.cells
         {
-            let Some(paused) = self.slots.owners().find(|id| !runnable.contains(id)) else {
+            let Some(paused) = self.cache.owners().find(|id| !runnable.contains(id)) else {
                 return false;
             };
-            self.slots.release(paused);
+            self.cache.release(paused);
         }
         if *regime != self.regime {
-            self.slots.clear();
-            self.slots.context.set_adapters(&regime.adapters.weights);
+            self.cache.clear();
+            self.cache.context.set_adapters(&regime.adapters.weights);
             self.regime = regime.clone();
         }
         true
     }
 
     pub(super) fn seated_cells(&self, cells: impl Fn(&Generation) -> usize) -> usize {
-        self.slots.owners().filter_map(|id| self.generations.get(&id)).map(cells).sum()
+        self.cache.owners().filter_map(|id| self.generations.get(&id)).map(cells).sum()
     }
 }

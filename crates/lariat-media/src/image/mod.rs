@@ -9,8 +9,11 @@ use std::fmt;
 use std::io::Cursor;
 use std::path::Path;
 
+use image::imageops::{self, FilterType};
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::{
+    DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits,
+};
 use lariat_core::{Error, ImageSource, Result};
 
 use crate::audio::Input;
@@ -31,6 +34,23 @@ pub struct Rgb {
     pub height: u32,
     /// Red, green and blue for each pixel, row by row from the top.
     pub pixels: Vec<u8>,
+}
+
+impl Rgb {
+    /// The image stretched to a size of at least 1 by 1.
+    #[must_use]
+    pub fn resized(self, width: u32, height: u32) -> Self {
+        let whole =
+            ImageBuffer::<image::Rgb<u8>, _>::from_raw(self.width, self.height, &self.pixels[..]);
+        match whole.filter(|whole| whole.dimensions() != (width, height)) {
+            Some(whole) => {
+                let pixels =
+                    imageops::resize(&whole, width, height, FilterType::Triangle).into_raw();
+                Self { width, height, pixels }
+            }
+            None => self,
+        }
+    }
 }
 
 impl fmt::Debug for Rgb {

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod batching;
+mod cache_settings;
 mod decisions;
 mod embeddings;
 mod files;

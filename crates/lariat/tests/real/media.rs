@@ -5,7 +5,7 @@ use std::path::Path;
 use lariat::{
     ChatSession, Engine, Error, ErrorKind, Event, Feature, Message, ModelConfig, Pcm, Stage,
 };
-use lariat_fixtures::{ASR, Parrot, SMOLVLM, SPOKEN_WAV};
+use lariat_fixtures::{ASR, Parrot, SMOLVLM, SPOKEN_WAV, picture};
 
 use crate::support::*;
 
@@ -51,6 +51,27 @@ fn the_answer_after_a_cancel_inside_the_encoder_equals_a_clean_one() {
     doomed.cancel_handle().cancel();
     assert_eq!(doomed.wait(), Err(Error::Cancelled));
     assert_eq!(end(ask(&engine)).unwrap().logprobs, end(ask(&smolvlm())).unwrap().logprobs);
+}
+
+#[test]
+fn a_strip_takes_no_more_than_twice_the_cap() {
+    // A prompt that does not fit is counted without being encoded.
+    let tokens = |config: ModelConfig, sizes: &[(u32, u32)]| -> Vec<_> {
+        let engine = load(config.context(32));
+        let count = |&(width, height): &_| match end(
+            engine.chat(Message::user("?").image(picture(width, height, 0)))
+        ) {
+            Err(Error::ContextExceeded { tokens, .. }) => tokens,
+            other => panic!("{other:?}"),
+        };
+        sizes.iter().map(count).collect()
+    };
+    let sizes = [(600, 600), (1, 4000), (1200, 2), (3000, 500), (65_535, 1)];
+    let capped = tokens(ModelConfig::new(SMOLVLM).image_tokens(64), &sizes);
+    // Two chunks of 64, and the text around them.
+    assert!((128..160).contains(&capped[0]) && capped == [capped[0]; 5], "{capped:?}");
+    let free = tokens(ModelConfig::new(SMOLVLM), &sizes);
+    assert!(free.iter().all(|&tokens| (64..=free[0]).contains(&tokens)), "{free:?}");
 }
 
 #[test]
