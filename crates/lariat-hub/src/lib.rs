@@ -17,6 +17,7 @@ mod shards;
 mod source;
 mod store;
 mod urls;
+mod variant;
 mod wait;
 
 pub use self::safetensors::read_safetensors_header;

@@ -6,6 +6,7 @@ use std::path::Path;
 use lariat_core::{Error, Result};
 
 use crate::source::Part;
+use crate::variant::Variant;
 use crate::{Checkpoint, Resolved, shards};
 
 /// The most files that a repository or folder may list.
@@ -13,8 +14,8 @@ pub(crate) const MAX_FILES: usize = 50_000;
 
 /// Best first for a small device: near 4 bits, then larger, then the very lossy and the unquantized.
 const WEIGHT_PREFERENCE: &[&str] = &[
-    "Q4_K_M", "Q4_K_S", "Q4_K_XL", "Q4_K", "Q4_0", "IQ4_XS", "IQ4_NL", "MXFP4", "Q4_1", "Q5_K_M",
-    "Q5_K_S", "Q5_0", "Q6_K", "Q8_0", "Q3_K_L", "Q3_K_M", "F16", "BF16", "F32",
+    "Q4_K_M", "Q4_K_S", "Q4_K_XL", "Q4_K", "Q4_0", "IQ4_XS", "IQ4_NL", "MXFP4", "Q4_1", "Q4",
+    "Q5_K_M", "Q5_K_S", "Q5_0", "Q6_K", "Q8_0", "Q8", "Q3_K_L", "Q3_K_M", "F16", "BF16", "F32",
 ];
 
 /// Projectors are small, and lose more to quantization than the weights do.
@@ -89,11 +90,12 @@ impl Selection {
 
 /// Picks `part` from `names`. `place` is what errors call the repository or folder.
 pub(crate) fn select(names: &Names, part: &Part, place: &str) -> Result<Selection> {
-    let models = models(names);
+    let (special, models): (BTreeSet<_>, _) =
+        models(names).into_iter().partition(|name| Variant::of(name) == Variant::Special);
     let (chosen, projector) = match part {
         Part::File(file) if names.contains(file.as_str()) => (file, None),
-        Part::File(file) => return Err(absent(place, &format!("file {file}"), models)),
-        _ if models.is_empty() => return checkpoint(names, place),
+        Part::File(file) => return Err(absent(place, &format!("file {file}"), &models | &special)),
+        _ if models.is_empty() => return checkpoint(names, special, place),
         _ => {
             let Some(best) = best_model(&models, part) else {
                 let known = models.iter().map(|name| quantization(name).unwrap_or(name.clone()));
@@ -119,13 +121,16 @@ pub(crate) fn models(names: &Names) -> BTreeSet<String> {
     models.map(|name| shards::first(name)).collect()
 }
 
-/// The preferred one of the `models` that fit. Variants and draft models have the longer names.
+/// The preferred one of the `models` that fit. Of two that tie, the longer name is a variation.
 pub(crate) fn best_model<'a>(models: &'a BTreeSet<String>, part: &Part) -> Option<&'a String> {
     let tag = part.quantization();
     models
         .iter()
+        .filter(|name| Variant::of(name) != Variant::Special)
         .filter(|name| tag.as_ref().is_none_or(|tag| has_tag(name, tag)))
-        .min_by_key(|name| (!is_gguf(name), rank(name, WEIGHT_PREFERENCE), name.len()))
+        .min_by_key(|name| {
+            (!is_gguf(name), Variant::of(name), rank(name, WEIGHT_PREFERENCE), name.len())
+        })
 }
 
 pub(crate) fn is_projector(name: &str) -> bool {
@@ -184,7 +189,8 @@ fn projector_for(weights: &str, names: &Names) -> Option<String> {
         .map(|name| name.to_string())
 }
 
-fn checkpoint(names: &Names, place: &str) -> Result<Selection> {
+/// `special` is the drafts and builds for one chip that were passed over.
+fn checkpoint(names: &Names, special: BTreeSet<String>, place: &str) -> Result<Selection> {
     const UNSPLIT: &str = "model.safetensors";
     let is_weights = |name: &&str| {
         name.starts_with("model") && name.ends_with(".safetensors") && !name.contains('/')
@@ -197,8 +203,12 @@ fn checkpoint(names: &Names, place: &str) -> Result<Selection> {
         weights.retain(|name| *name != UNSPLIT);
     }
     if weights.is_empty() {
-        let wanted = "model: there is no .gguf, .litertlm or model*.safetensors file";
-        return Err(absent(place, wanted, BTreeSet::new()));
+        let wanted = if special.is_empty() {
+            "model: there is no .gguf, .litertlm or model*.safetensors file"
+        } else {
+            "model but drafts or builds for one chip, which are fetched only by name"
+        };
+        return Err(absent(place, wanted, special));
     }
     if !names.contains("config.json") && !names.contains(LAYA_SETTINGS) {
         return Err(Error::model(format!("{place} has safetensors but no config.json")));

@@ -10,3 +10,4 @@ mod mock;
 mod processes;
 mod secrets;
 mod sources;
+mod variants;
