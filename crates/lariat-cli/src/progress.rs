@@ -17,6 +17,7 @@ pub struct ProgressDisplay(Option<Step>);
 struct Step {
     stage: Stage,
     item: String,
+    done: u64,
     began: Instant,
     bar: Option<ProgressBar>,
 }
@@ -29,26 +30,32 @@ impl ProgressDisplay {
         }
         let on_terminal = io::stderr().is_terminal();
         let in_bytes = matches!(progress.stage, Stage::Download | Stage::Import);
-        if self
-            .0
-            .as_ref()
-            .is_none_or(|step| (step.stage, &step.item) != (progress.stage, &progress.item))
-        {
+        // A rate limit that follows another starts its count again, and is announced again.
+        let is_new_wait =
+            |step: &Step| progress.stage == Stage::RateLimit && progress.done <= step.done;
+        if self.0.as_ref().is_none_or(|step| {
+            (step.stage, &step.item) != (progress.stage, &progress.item) || is_new_wait(step)
+        }) {
             self.0 = Some(Step {
                 stage: progress.stage,
                 item: progress.item.clone(),
+                done: progress.done,
                 began: Instant::now(),
                 bar: None,
             });
             if progress.stage == Stage::Wait {
                 note(label(progress));
+            } else if progress.stage == Stage::RateLimit {
+                let (host, seconds) = (&progress.item, progress.total.unwrap_or_default());
+                note(format!("{host} has had too many requests. Trying again in {seconds} s."));
             } else if in_bytes && !on_terminal {
                 let size = progress.total.map(|total| format!(" ({})", HumanBytes(total)));
                 note(label(progress) + &size.unwrap_or_default());
             }
         }
-        if let Some(step) = &mut self.0
-            && on_terminal
+        let Some(step) = &mut self.0 else { return };
+        step.done = progress.done;
+        if on_terminal
             && progress.stage != Stage::Wait
             && (in_bytes || step.began.elapsed() >= BAR_DELAY)
         {
@@ -70,6 +77,7 @@ impl Drop for Step {
 fn label(progress: &Progress) -> String {
     let action = match progress.stage {
         Stage::Wait => "Waiting for another process that has",
+        Stage::RateLimit => "Waiting for",
         Stage::Download => "Downloading",
         Stage::Import => "Importing",
         Stage::Load => "Loading",

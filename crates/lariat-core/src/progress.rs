@@ -27,6 +27,8 @@ pub enum Stage {
     Transcribe,
     /// Embedding, ranking or deciding, in texts, documents or questions.
     Encode,
+    /// Waiting until a server that limits its requests takes one again, in seconds.
+    RateLimit,
 }
 
 /// How far a [`Stage`] has come. A reader that falls behind sees only the latest report.
@@ -35,7 +37,7 @@ pub enum Stage {
 pub struct Progress {
     /// The phase.
     pub stage: Stage,
-    /// The file being worked on, or empty.
+    /// The file being worked on, the server being waited for, or empty.
     pub item: String,
     /// Units done.
     pub done: u64,

@@ -55,6 +55,17 @@ pub(crate) fn relative_name(path: &Path, dir: &Path) -> Option<String> {
     Some(path.strip_prefix(dir).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
+/// Whether this user is forbidden to make files in a folder, or to make the folder.
+pub(crate) fn is_read_only(dir: &Path) -> bool {
+    let existing = dir.ancestors().find(|dir| dir.exists()).unwrap_or(dir);
+    tempfile::tempfile_in(existing).is_err_and(|error| is_forbidden(&error))
+}
+
+/// Whether a file is there, but closed to this user.
+pub(crate) fn is_private(path: &Path) -> bool {
+    File::open(path).is_err_and(|error| is_forbidden(&error))
+}
+
 pub(crate) fn create_parent(path: &Path) -> Result<&Path> {
     let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent).context("create", parent)?;
@@ -108,6 +119,10 @@ pub(crate) fn remove(path: &Path) -> Result<u64> {
         Err(error) if is_absent(&error) => Ok(0),
         removed => removed.context("remove", path).map(|()| bytes),
     }
+}
+
+fn is_forbidden(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
 }
 
 fn is_absent(error: &io::Error) -> bool {

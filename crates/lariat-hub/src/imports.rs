@@ -91,6 +91,11 @@ impl<'a> Imports<'a> {
         self.dir.exists()
     }
 
+    /// Whether any import is finished.
+    pub fn has_model(&self) -> bool {
+        self.models().iter().any(|file| !is_projector(file))
+    }
+
     /// Removes one variant, or all. Returns the bytes freed, or `None` if there was nothing.
     pub fn remove(&self, variant: Option<&str>, monitor: Monitor) -> Result<Option<u64>> {
         if !self.exist() {
@@ -113,7 +118,7 @@ impl<'a> Imports<'a> {
         let mut files = disk::files_under(&self.dir);
         files.retain(|file| disk::name(file) != RECORD);
         let source = origin.unwrap_or_else(|| self.dir.display().to_string());
-        Entry::new(source, files, is_local && self.models().iter().any(|file| !is_projector(file)))
+        Entry::new(source, files, is_local && self.has_model())
     }
 
     fn models(&self) -> Vec<PathBuf> {

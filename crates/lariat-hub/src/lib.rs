@@ -21,6 +21,7 @@ mod variant;
 mod wait;
 
 pub use self::safetensors::read_safetensors_header;
+pub use net::Proxies;
 pub use resolved::{Checkpoint, Entry, Resolved};
 pub use settings::Settings;
 pub use source::redact;

@@ -43,6 +43,8 @@ pub struct Entry {
     pub files: Vec<PathBuf>,
     /// Whether it resolves without a download.
     pub complete: bool,
+    /// Why it cannot be used, if it is a checkpoint that failed its check.
+    pub unsupported: Option<String>,
 }
 
 impl Entry {
@@ -50,6 +52,6 @@ impl Entry {
     pub(crate) fn new(source: String, mut files: Vec<PathBuf>, complete: bool) -> Self {
         files.retain(|file| file.is_file());
         let bytes = files.iter().filter_map(|file| crate::disk::size(file)).sum();
-        Self { source, bytes, files, complete }
+        Self { source, bytes, files, complete, unsupported: None }
     }
 }

@@ -6,6 +6,8 @@ use std::{env, fmt, fs};
 
 use lariat_core::{Error, Result};
 
+use crate::Proxies;
+
 /// What a [`Store`](crate::Store) is built from.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -18,6 +20,8 @@ pub struct Settings {
     pub endpoint: String,
     /// Sent to the endpoint's own origin, and nowhere else.
     pub token: Option<String>,
+    /// The proxies that requests go through.
+    pub proxies: Proxies,
     /// Forbids every request.
     pub offline: bool,
     /// How long a connect or a read may stall before the attempt fails. At most a day.
@@ -34,13 +38,14 @@ impl Settings {
             hub_cache: hub_cache.into(),
             endpoint: "https://huggingface.co".into(),
             token: None,
+            proxies: Proxies::default(),
             offline: false,
             stall_timeout: Duration::from_secs(30),
             retry_delay: Duration::from_millis(500),
         }
     }
 
-    /// Reads `LARIAT_HOME`, and the `HF_*` variables as `huggingface_hub` does.
+    /// Reads `LARIAT_HOME`, the proxy variables, and the `HF_*` ones as `huggingface_hub` does.
     pub fn from_env() -> Result<Self> {
         let unset = |name| Error::invalid(name, "it must be set, since there is no home folder");
         let home = path_var("LARIAT_HOME")
@@ -62,6 +67,7 @@ impl Settings {
             let file = path_var("HF_TOKEN_PATH").or_else(|| Some(hf_home?.join("token")))?;
             non_blank(&fs::read_to_string(file).ok()?)
         });
+        settings.proxies = Proxies::read(text_var);
         settings.offline = text_var("HF_HUB_OFFLINE")
             .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"));
         if let Some(seconds) = text_var("HF_HUB_DOWNLOAD_TIMEOUT") {
@@ -83,7 +89,7 @@ impl fmt::Debug for Settings {
             .field("offline", &self.offline)
             .field("stall_timeout", &self.stall_timeout)
             .field("retry_delay", &self.retry_delay)
-            .finish()
+            .finish_non_exhaustive()
     }
 }
 

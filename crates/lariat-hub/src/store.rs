@@ -83,7 +83,7 @@ impl Store {
             }
             Source::Hub(source) => {
                 let pull = hub::Pull::new(&source, self.hub_cache(), monitor);
-                match if use_cache { pull.cached()? } else { None } {
+                match if use_cache { pull.cached(self.is_offline())? } else { None } {
                     Some(resolved) => Ok(resolved),
                     None if self.is_offline() => Err(pull.offline_error()),
                     None => pull.download(&self.client, check),
@@ -121,8 +121,18 @@ impl Store {
 
     /// The cached models, in the order of their sources. Partial and broken ones are included.
     pub fn list(&self) -> Result<Vec<Entry>> {
+        self.list_checked(&|_| Ok(()))
+    }
+
+    /// Like [`Self::list`], but marks the repositories whose checkpoints `check` refuses.
+    ///
+    /// `check` is as for [`Self::resolve_checked`]. It is not called for one that has an import.
+    pub fn list_checked(&self, check: &dyn Fn(&Path) -> Result<()>) -> Result<Vec<Entry>> {
         let home = Home::new(self.home());
-        let mut entries = hub::list(self.hub_cache())?;
+        let check = |source: &str, dir: &Path| {
+            if Imports::of(source, &home).has_model() { Ok(()) } else { check(dir) }
+        };
+        let mut entries = hub::list(self.hub_cache(), &check)?;
         entries.extend(urls::list(&home)?);
         for import in Imports::all(&home)?.iter().map(Imports::entry) {
             match entries.iter_mut().find(|entry| entry.source == import.source) {

@@ -188,7 +188,7 @@ fn has_changed(uri: &Uri, stored: &Stored, client: &Client, monitor: Monitor) ->
         return Ok(true);
     }
     let cancel = monitor.cancel;
-    let response = client.retrying(cancel, || client.get(uri, &[], &printable(uri), cancel))?;
+    let response = client.retrying(monitor, || client.get(uri, &[], &printable(uri), cancel))?;
     Ok(response.validator() != stored.validator)
 }
 

@@ -20,14 +20,12 @@ pub fn fetch_from(
     refresh: bool,
     monitor: Monitor,
 ) -> Result<LoadSpec> {
-    let check =
-        |dir: &Path| if whisper::is_in(dir) { whisper::check(dir) } else { import::check(dir) };
     let (mut runtime, mut name) = (None, None);
     let (weights, found_projector) = match store.resolve_checked(
         &model.source,
         refresh,
         monitor,
-        &check,
+        &check_checkpoint,
     )? {
         Resolved::Checkpoint(checkpoint) if whisper::is_in(&checkpoint.dir) => {
             runtime = Some(Runtime::Whisper);
@@ -70,6 +68,11 @@ pub fn fetch_from(
         device: model.device,
         adapters: Vec::new(),
     })
+}
+
+/// Refuses a checkpoint that this build cannot run, without reading its weights.
+pub fn check_checkpoint(dir: &Path) -> Result<()> {
+    if whisper::is_in(dir) { whisper::check(dir) } else { import::check(dir) }
 }
 
 fn fetch_projector(

@@ -1,13 +1,13 @@
 //! Manages the models on this machine without loading them.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lariat_core::{Error, LoadSpec, ModelConfig, Result, Runtime};
 use lariat_hub::Store;
 use serde::Serialize;
 
-use crate::fetch::{fetch, fetch_from};
+use crate::fetch::{check_checkpoint, fetch, fetch_from};
 use crate::{Engine, Task};
 
 /// A model in the cache.
@@ -20,6 +20,9 @@ pub struct CachedModel {
     pub bytes: u64,
     /// False for a download or an import that was broken off.
     pub complete: bool,
+    /// Why Lariat cannot run it, for a safetensors repository that import refuses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsupported: Option<String>,
 }
 
 /// What a model's files say about it.
@@ -54,7 +57,7 @@ pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
     })
 }
 
-/// The models in the cache, partial ones included.
+/// The models in the cache, partial and unsupported ones included.
 ///
 /// ```
 /// for model in lariat::models::list().blocking().wait()? {
@@ -63,13 +66,17 @@ pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
 /// # Ok::<(), lariat::Error>(())
 /// ```
 pub fn list() -> Task<Vec<CachedModel>> {
-    Engine::chore(|_| {
-        let entries = Store::from_env()?.list()?.into_iter();
+    Engine::chore(|monitor| {
+        let check = |dir: &Path| monitor.cancel.check().and_then(|()| check_checkpoint(dir));
+        let entries = Store::from_env()?.list_checked(&check)?;
+        monitor.cancel.check()?;
         Ok(entries
+            .into_iter()
             .map(|entry| CachedModel {
                 source: entry.source,
                 bytes: entry.bytes,
                 complete: entry.complete,
+                unsupported: entry.unsupported,
             })
             .collect())
     })

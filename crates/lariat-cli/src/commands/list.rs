@@ -16,7 +16,11 @@ pub fn run(json: bool) -> Result {
         note("No models are cached. Get one with `lariat pull hf://OWNER/REPO`.");
     }
     let rows = cached.iter().map(|model| {
-        let state = if model.complete { "" } else { " (incomplete)" };
+        let state = match model.unsupported {
+            Some(_) => " (unsupported)",
+            None if model.complete => "",
+            None => " (incomplete)",
+        };
         (model.source.as_str(), format!("{}{state}", HumanBytes(model.bytes)))
     });
     Ok(print_fields(&rows.collect::<Vec<_>>())?)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lariat_core::{CancelToken, Error, Result};
+use lariat_core::{Error, Monitor, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -49,7 +49,7 @@ struct Lfs {
 pub(super) struct Api<'a> {
     pub client: &'a Client,
     pub source: &'a HubSource,
-    pub cancel: &'a CancelToken,
+    pub monitor: Monitor<'a>,
 }
 
 impl Api<'_> {
@@ -83,7 +83,9 @@ impl Api<'_> {
             match next {
                 _ if files.len() > MAX_FILES => break,
                 Some(next) => uri = next,
-                None => return Listing::new(files, repo),
+                None => {
+                    return Listing::new(files, repo).map_err(|error| self.with_token_fault(error));
+                }
             }
         }
         Err(self.fault(&format!("its listing has over {MAX_FILES} files or {MAX_PAGES} pages")))
@@ -97,10 +99,11 @@ impl Api<'_> {
 
     /// One JSON reply, and the address of the page after it.
     fn page<T: DeserializeOwned>(&self, uri: &Uri) -> Result<(T, Option<Uri>)> {
-        self.client.retrying(self.cancel, || {
-            let response = self.client.get(uri, &[], &self.source.origin(), self.cancel)?;
+        let cancel = self.monitor.cancel;
+        self.client.retrying(self.monitor, || {
+            let response = self.client.get(uri, &[], &self.source.origin(), cancel)?;
             let mut body = Vec::new();
-            while let Some(chunk) = response.chunk(self.cancel)? {
+            while let Some(chunk) = response.chunk(cancel)? {
                 body.extend(chunk);
                 if body.len() > MAX_PAGE_BYTES {
                     let cause = format!("the hub's reply is over {} MiB", MAX_PAGE_BYTES >> 20);
@@ -113,6 +116,14 @@ impl Api<'_> {
             let next = response.header("link").and_then(next_link);
             Ok((value, next.map(|next| follow(&response.uri, next)).transpose()?))
         })
+    }
+
+    /// A gated repository lists its files to anyone, so a bad token first shows as masked hashes.
+    fn with_token_fault(&self, error: Error) -> Error {
+        match self.client.token_fault() {
+            Some(fault) => Error::download(format!("{error} ({fault})")),
+            None => error,
+        }
     }
 
     fn fault(&self, cause: &str) -> Error {

@@ -16,7 +16,8 @@ use lariat_core::Result;
 use super::listing::Listing;
 use crate::digest::{SHA1_DIGITS, is_hex};
 use crate::disk::{self, IoContext};
-use crate::source::is_repo;
+use crate::select::{Selection, select};
+use crate::source::{Part, is_repo};
 
 const PREFIX: &str = "models--";
 
@@ -117,7 +118,8 @@ pub(super) struct Snapshot<'a> {
     pub cache: &'a RepoCache,
     pub commit: String,
     pub dir: PathBuf,
-    /// Absent when a tool that keeps no listings made the snapshot.
+    /// Absent when a tool that keeps no listings made the snapshot, or when `huggingface_hub` did
+    /// for another user: it lets only the owner read one.
     pub listing: Option<Listing>,
 }
 
@@ -159,6 +161,13 @@ impl Snapshot<'_> {
         let listed = self.listing.iter().flat_map(Listing::names);
         let started = listed.filter(|name| self.partial(name).is_some());
         linked.chain(started.map(String::from)).collect()
+    }
+
+    /// The choice among the files that are there, for a user who cannot add the others.
+    pub fn select_present(&self, part: &Part) -> Option<Selection> {
+        let touched = self.touched();
+        let present = touched.iter().map(String::as_str).filter(|name| self.has(name));
+        select(&present.collect(), part, "").ok()
     }
 
     pub fn link(&self, name: &str, hash: &str) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lariat_core::{Monitor, Result};
+use lariat_core::{ErrorKind, Monitor, Result};
 
 use super::cache::{RepoCache, Snapshot, linked_hash};
 use crate::digest::{SHA1_DIGITS, is_hex};
@@ -12,14 +12,17 @@ use crate::source::{DEFAULT_REVISION, HubSource, Part};
 use crate::wait::Lock;
 use crate::{Entry, disk, shards};
 
-pub(crate) fn list(hub_cache: &Path) -> Result<Vec<Entry>> {
+/// Says whether the checkpoint of this source, in this folder, can be used.
+type Check<'a> = &'a dyn Fn(&str, &Path) -> Result<()>;
+
+pub(crate) fn list(hub_cache: &Path, check: Check) -> Result<Vec<Entry>> {
     let mut all = Vec::new();
     for cache in RepoCache::all(hub_cache)? {
         let mut entries = Vec::new();
         let mut is_usable_elsewhere = false;
         for dir in disk::children(&cache.snapshots())? {
             if is_hex(disk::name(&dir), SHA1_DIGITS) {
-                entries.extend(snapshot_entries(&cache.snapshot(disk::name(&dir))));
+                entries.extend(snapshot_entries(&cache.snapshot(disk::name(&dir)), check));
                 is_usable_elsewhere |= disk::files_under(&dir).iter().any(|file| file.is_file());
             }
         }
@@ -33,7 +36,7 @@ pub(crate) fn list(hub_cache: &Path) -> Result<Vec<Entry>> {
     Ok(all)
 }
 
-fn snapshot_entries(snapshot: &Snapshot) -> Vec<Entry> {
+fn snapshot_entries(snapshot: &Snapshot, check: Check) -> Vec<Entry> {
     let revisions = snapshot.cache.revisions_at(&snapshot.commit);
     let is_default = revisions.iter().any(|name| name == DEFAULT_REVISION);
     let revision = (!is_default).then(|| revisions.first().unwrap_or(&snapshot.commit).clone());
@@ -75,12 +78,23 @@ fn snapshot_entries(snapshot: &Snapshot) -> Vec<Entry> {
         entries.push(entry(Part::File(name), &shards, true));
     }
 
-    let default = select(listed.as_ref().unwrap_or(&touched), &Part::Default, "");
-    if let Ok(checkpoint @ Selection::Checkpoint { .. }) = default {
-        let names = checkpoint.names();
-        if names.iter().any(|name| touched.contains(name)) {
-            entries.push(entry(Part::Default, &names, listed.is_some()));
+    let is_read_only = disk::is_read_only(&snapshot.cache.dir);
+    let present = if is_read_only { snapshot.select_present(&Part::Default) } else { None };
+    let is_known = listed.is_some() || present.is_some();
+    let default =
+        present.or_else(|| select(listed.as_ref().unwrap_or(&touched), &Part::Default, "").ok());
+    if let Some(checkpoint @ Selection::Checkpoint { metadata, .. }) = &default
+        && checkpoint.names().iter().any(|name| touched.contains(name))
+    {
+        let mut entry = entry(Part::Default, &checkpoint.names(), is_known);
+        // A check also fails for want of a file, which the next pull would bring.
+        if metadata.iter().all(|name| snapshot.has(name))
+            && let Err(error) = check(&entry.source, &snapshot.dir)
+            && (is_known || error.kind() == ErrorKind::Unsupported)
+        {
+            entry.unsupported = Some(error.to_string());
         }
+        entries.push(entry);
     }
     entries
 }

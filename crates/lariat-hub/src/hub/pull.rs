@@ -28,7 +28,7 @@ impl<'a> Pull<'a> {
     }
 
     /// Uses no network. When the snapshot is whole it writes nothing, so a read-only cache works.
-    pub fn cached(&self) -> Result<Option<Resolved>> {
+    pub fn cached(&self, offline: bool) -> Result<Option<Resolved>> {
         let Some(snapshot) = self.current_snapshot() else { return Ok(None) };
         let selection = match (&snapshot.listing, &self.source.part) {
             (Some(listing), _) => self.select(listing).ok(),
@@ -38,20 +38,36 @@ impl<'a> Pull<'a> {
             }
             (None, _) => None,
         };
+        if let Some(whole) = selection.as_ref().filter(|selection| is_whole(&snapshot, selection)) {
+            return Ok(Some(self.locate(&snapshot, whole)));
+        }
+        let lacks_listing = offline && disk::is_private(&self.cache.listing_path(&snapshot.commit));
+        if lacks_listing || disk::is_read_only(&self.cache.dir) {
+            return Ok(self.as_it_is(&snapshot, selection));
+        }
         let Some(selection) = selection else { return Ok(None) };
         let mut unlinked = selection.names();
         unlinked.retain(|name| !snapshot.has(name));
-        if !unlinked.is_empty() {
-            // Pulling another part of the repository moves the revision on, but keeps these blobs.
-            if !unlinked.iter().all(|name| snapshot.has_blob(name)) {
-                return Ok(None);
-            }
-            let _lock = Lock::shared(&self.cache.repo_lock(), &self.source.repo, self.monitor)?;
-            for name in unlinked {
-                self.place(&snapshot, name, None)?;
-            }
+        // Pulling another part of the repository moves the revision on, but keeps these blobs.
+        if !unlinked.iter().all(|name| snapshot.has_blob(name)) {
+            return Ok(None);
+        }
+        let _lock = Lock::shared(&self.cache.repo_lock(), &self.source.repo, self.monitor)?;
+        for name in unlinked {
+            self.place(&snapshot, name, None)?;
         }
         Ok(Some(self.locate(&snapshot, &selection)))
+    }
+
+    /// The model that a snapshot's owner put there, which may be another than the `preferred`.
+    fn as_it_is(&self, snapshot: &Snapshot, preferred: Option<Selection>) -> Option<Resolved> {
+        let (source, present) = (self.source, snapshot.select_present(&self.source.part)?);
+        for name in preferred.iter().flat_map(Selection::names).filter(|name| !snapshot.has(name)) {
+            tracing::warn!("the cache is read-only and lacks {name}; {source} is used without it");
+        }
+        // The owner may add a file later, and an import must then be made again.
+        let fingerprint = short_hash(&format!("{} {}", snapshot.commit, present.names().join(" ")));
+        Some(present.locate(&snapshot.dir, &source.part, source.origin(), fingerprint))
     }
 
     /// Why [`Self::cached`] was not enough.
@@ -80,11 +96,15 @@ impl<'a> Pull<'a> {
         client: &Client,
         check: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<Resolved> {
-        let api = Api { client, source: self.source, cancel: self.monitor.cancel };
+        let api = Api { client, source: self.source, monitor: self.monitor };
         let commit = api.commit()?;
         let mut snapshot = self.cache.snapshot(&commit);
         let listing = snapshot.listing.take().map_or_else(|| api.listing(&commit), Ok)?;
         let selection = self.select(&listing)?;
+        if disk::is_read_only(&self.cache.dir) {
+            snapshot.listing = Some(listing);
+            return self.already_there(&snapshot, &selection);
+        }
 
         let _lock = Lock::shared(&self.cache.repo_lock(), &self.source.repo, self.monitor)?;
         fs::create_dir_all(&snapshot.dir).context("create", &snapshot.dir)?;
@@ -111,6 +131,22 @@ impl<'a> Pull<'a> {
         }
         self.cache.set_commit(revision, &commit)?;
         Ok(self.locate(&snapshot, &selection))
+    }
+
+    /// What a pull comes to when it can write nothing.
+    fn already_there(&self, snapshot: &Snapshot, selection: &Selection) -> Result<Resolved> {
+        if let Some(name) = selection.names().into_iter().find(|name| !snapshot.has(name)) {
+            return Err(Error::download(format!(
+                "{} needs {name}, but {} is read-only for this user; have its owner pull the \
+                 model, or set HF_HUB_CACHE to a folder of your own",
+                self.source,
+                self.cache.dir.display()
+            )));
+        }
+        // A later load will not have the listing, and must find the import that this pull makes.
+        let is_unlisted = self.cache.snapshot(&snapshot.commit).listing.is_none();
+        let as_loaded = is_unlisted.then(|| self.as_it_is(snapshot, None)).flatten();
+        Ok(as_loaded.unwrap_or_else(|| self.locate(snapshot, selection)))
     }
 
     /// Puts one file in the snapshot, downloading its blob unless that is there.
@@ -154,4 +190,8 @@ impl<'a> Pull<'a> {
         let fingerprint = short_hash(&snapshot.commit);
         selection.locate(&snapshot.dir, &self.source.part, self.source.origin(), fingerprint)
     }
+}
+
+fn is_whole(snapshot: &Snapshot, selection: &Selection) -> bool {
+    selection.names().iter().all(|name| snapshot.has(name))
 }

@@ -1,31 +1,32 @@
 //! GET requests: who gets the token, which redirects are followed, and what a status means.
 
-use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use iri_string::types::{IriAbsoluteStr, IriReferenceStr};
-use lariat_core::{CancelToken, Error, Result};
-use ureq::Agent;
+use lariat_core::{CancelToken, Error, Monitor, Result};
 use ureq::http::{HeaderValue, Request, StatusCode, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Failure;
 use super::exchange::Response;
-use super::retry::Backoff;
+use super::retry::{Backoff, requested_wait};
+use super::routes::Routes;
 use crate::source::parse_http;
 use crate::{Settings, redact};
 
 const MAX_REDIRECTS: usize = 10;
-const MAX_STALL_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+const TOKEN_REFUSED: &str = "the hub does not accept the token in HF_TOKEN or the token file, \
+                             which may have expired or been revoked";
 
 #[derive(Clone)]
 pub(crate) struct Client {
-    agent: Agent,
-    /// For this machine's own servers, which a proxy could not reach.
-    direct_agent: Agent,
+    routes: Routes,
     endpoint: Uri,
     authorization: Option<HeaderValue>,
+    /// Set once the hub has refused the token, and then served the same request without it.
+    token_is_bad: Arc<AtomicBool>,
     retry_delay: Duration,
 }
 
@@ -36,34 +37,11 @@ impl Client {
             let given = redact(&settings.endpoint);
             Error::invalid("HF_ENDPOINT", format!("{given} must be an http(s) URL with no query"))
         })?;
-        if settings.stall_timeout.is_zero() {
-            return Err(Error::invalid("HF_HUB_DOWNLOAD_TIMEOUT", "it must be above zero"));
-        }
-        let timeout = Some(settings.stall_timeout.min(MAX_STALL_TIMEOUT));
-        // Deprecated for having no post-quantum key exchange. The other provider is a large C build.
-        #[allow(deprecated)]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
-            .build();
-        let config = || {
-            Agent::config_builder()
-                .tls_config(tls.clone())
-                .user_agent(concat!("lariat/", env!("CARGO_PKG_VERSION")))
-                .accept_encoding("identity")
-                .http_status_as_error(false)
-                .max_redirects(0)
-                .timeout_resolve(timeout)
-                .timeout_connect(timeout)
-                .timeout_per_read(timeout)
-                .timeout_per_write(timeout)
-        };
         Ok(Self {
-            agent: config().build().into(),
-            direct_agent: config().proxy(None).build().into(),
+            routes: Routes::new(settings)?,
             endpoint,
             authorization: settings.token.as_deref().map(bearer).transpose()?,
+            token_is_bad: Arc::default(),
             retry_delay: settings.retry_delay,
         })
     }
@@ -74,6 +52,11 @@ impl Client {
         parse_http(&url).ok_or_else(|| Error::invalid("source", "it makes too long a URL"))
     }
 
+    /// What to add to an error that a working token might have avoided.
+    pub fn token_fault(&self) -> Option<&'static str> {
+        self.token_is_bad.load(Ordering::Relaxed).then_some(TOKEN_REFUSED)
+    }
+
     pub fn backoff(&self) -> Backoff {
         Backoff::new(self.retry_delay)
     }
@@ -81,14 +64,14 @@ impl Client {
     /// Repeats an attempt until it succeeds or the retries are spent.
     pub fn retrying<T>(
         &self,
-        cancel: &CancelToken,
+        monitor: Monitor,
         mut attempt: impl FnMut() -> Result<T, Failure>,
     ) -> Result<T> {
         let mut backoff = self.backoff();
         loop {
             match attempt() {
                 Ok(value) => return Ok(value),
-                Err(failure) => backoff.pause(failure, cancel)?,
+                Err(failure) => backoff.pause(failure, monitor)?,
             }
         }
     }
@@ -105,8 +88,7 @@ impl Client {
         let ranged = headers.iter().any(|(name, _)| *name == "range");
         let mut uri = uri.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let agent = if is_loopback(&uri) { &self.direct_agent } else { &self.agent };
-            let response = Response::fetch(agent.clone(), self.request(&uri, headers)?, cancel)?;
+            let response = self.exchange(&uri, headers, cancel)?;
             match (response.status.as_u16(), response.header("location")) {
                 (200, _) => return Ok(response),
                 (206 | 416, _) if ranged => return Ok(response),
@@ -117,14 +99,46 @@ impl Client {
         Err(Error::download(format!("{subject}: more than {MAX_REDIRECTS} redirects")).into())
     }
 
-    fn request(&self, uri: &Uri, headers: &[(&str, String)]) -> Result<Request<()>> {
+    /// The hub refuses an expired token even for a public repository, so that is asked for again
+    /// without one.
+    fn exchange(
+        &self,
+        uri: &Uri,
+        headers: &[(&str, String)],
+        cancel: &CancelToken,
+    ) -> Result<Response, Failure> {
+        let send = |token| {
+            Response::fetch(self.routes.to(uri)?, Self::request(uri, headers, token)?, cancel)
+        };
+        let token = self.token_for(uri);
+        let response = send(token)?;
+        if token.is_none() || response.status != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        let response = send(None)?;
+        let is_served = response.status.is_success() || response.status.is_redirection();
+        if is_served && !self.token_is_bad.swap(true, Ordering::Relaxed) {
+            tracing::warn!("{TOKEN_REFUSED}; going on without it");
+        }
+        Ok(response)
+    }
+
+    fn token_for(&self, uri: &Uri) -> Option<&HeaderValue> {
+        // ureq sends a URL's own user and password, which come first.
+        let has_user = uri.authority().is_some_and(|authority| authority.as_str().contains('@'));
+        self.authorization.as_ref().filter(|_| self.is_hub(uri) && !has_user)
+    }
+
+    fn request(
+        uri: &Uri,
+        headers: &[(&str, String)],
+        token: Option<&HeaderValue>,
+    ) -> Result<Request<()>> {
         let mut request = Request::get(uri);
         for (name, value) in headers {
             request = request.header(*name, value);
         }
-        // ureq sends a URL's own user and password, which come first.
-        let has_user = uri.authority().is_some_and(|authority| authority.as_str().contains('@'));
-        if let Some(token) = self.authorization.as_ref().filter(|_| self.is_hub(uri) && !has_user) {
+        if let Some(token) = token {
             request = request.header("authorization", token);
         }
         request
@@ -139,23 +153,31 @@ impl Client {
     /// Uses none of the server's own text, which could quote the request.
     fn refusal(&self, response: &Response, subject: &str) -> Failure {
         let status = response.status;
-        let answer = format!("{} answered {status}", response.uri.host().unwrap_or_default());
-        if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
-            let seconds = response.header("retry-after").and_then(|value| value.parse().ok());
-            let message = format!("cannot fetch {subject}: {answer}");
-            return Failure::Transient { message, retry_after: seconds.map(Duration::from_secs) };
-        }
+        let host = response.uri.host().unwrap_or_default().to_owned();
+        let answer = format!("{host} answered {status}");
         let from_hub = self.is_hub(&response.uri);
+        let sent_token = self.token_for(&response.uri).is_some();
+        let retry_after = requested_wait(response);
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            let is_anonymous = from_hub && (!sent_token || self.token_fault().is_some());
+            let hint = if is_anonymous { "; a valid HF_TOKEN raises the limit" } else { "" };
+            let message = format!("cannot fetch {subject}: {answer}{hint}");
+            return Failure::RateLimited { message, host, retry_after };
+        }
+        if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
+            let message = format!("cannot fetch {subject}: {answer}");
+            return Failure::Transient { message, retry_after };
+        }
         let cause = match (status.as_u16(), response.header("x-error-code")) {
+            (401, _) if sent_token => {
+                &format!("{TOKEN_REFUSED}; without one it is gated, private or does not exist")
+            }
             (_, Some("GatedRepo")) => {
                 "it is gated; accept its terms on the hub, and set HF_TOKEN to that account's token"
             }
             (_, Some("RevisionNotFound")) => "there is no such revision",
             // The hub answers 401 for a repository that does not exist, to hide private ones.
-            (401, _) if from_hub && self.authorization.is_none() => {
-                "it does not exist, or is private and needs HF_TOKEN"
-            }
-            (401, _) if from_hub => "it does not exist, or the token (HF_TOKEN) is not accepted",
+            (401, _) if from_hub => "it does not exist, or is private and needs HF_TOKEN",
             (403, _) if from_hub => "access is denied; check that HF_TOKEN may read it",
             (401 | 403, _) => "access is denied; the credentials are missing, wrong or expired",
             (404 | 410, _) => "it was not found",
@@ -202,11 +224,6 @@ fn origin(uri: &Uri) -> (Option<&str>, Option<String>, u16) {
     let default_port = if uri.scheme_str() == Some("https") { 443 } else { 80 };
     let host = uri.host().map(str::to_ascii_lowercase);
     (uri.scheme_str(), host, uri.port_u16().unwrap_or(default_port))
-}
-
-fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use lariat_core::{CancelToken, Error};
 use ureq::Agent;
 use ureq::http::{HeaderMap, Request, StatusCode, Uri};
 
+use super::routes::Route;
 use super::{Failure, printable};
 use crate::wait::Background;
 
@@ -24,30 +25,41 @@ pub(crate) struct Response {
     pub status: StatusCode,
     pub uri: Uri,
     headers: HeaderMap,
+    proxy_variable: Option<&'static str>,
     messages: Background<Message>,
 }
 
 impl Response {
     pub fn fetch(
-        agent: Agent,
+        route: Route,
         request: Request<()>,
         cancel: &CancelToken,
     ) -> Result<Self, Failure> {
         let uri = request.uri().clone();
+        let Route { agent, proxy_variable } = route;
         let messages = Background::spawn(move |sender| {
             let last =
                 pump(&agent, request, &sender).map_or_else(Message::Failed, |()| Message::End);
             let _ = sender.send(last);
         })?;
         match messages.next(cancel)? {
-            Message::Head(status, headers) => Ok(Self { status, uri, headers, messages }),
-            Message::Failed(error) => Err(describe(&error, &uri)),
-            Message::Chunk(_) | Message::End => Err(describe(&ureq::Error::ConnectionFailed, &uri)),
+            Message::Head(status, headers) => {
+                Ok(Self { status, uri, headers, proxy_variable, messages })
+            }
+            Message::Failed(error) => Err(describe(&error, &uri, proxy_variable)),
+            Message::Chunk(_) | Message::End => {
+                Err(describe(&ureq::Error::ConnectionFailed, &uri, proxy_variable))
+            }
         }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    /// Each line of a header that can repeat.
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
     }
 
     /// What tells this version of the file from others. A weak ETag does not, byte for byte.
@@ -60,7 +72,7 @@ impl Response {
     pub fn chunk(&self, cancel: &CancelToken) -> Result<Option<Vec<u8>>, Failure> {
         match self.messages.next(cancel)? {
             Message::Chunk(bytes) => Ok(Some(bytes)),
-            Message::Failed(error) => Err(describe(&error, &self.uri)),
+            Message::Failed(error) => Err(describe(&error, &self.uri, self.proxy_variable)),
             Message::Head(..) | Message::End => Ok(None),
         }
     }
@@ -80,18 +92,23 @@ fn pump(agent: &Agent, request: Request<()>, to: &SyncSender<Message>) -> Result
     Ok(())
 }
 
-fn describe(error: &ureq::Error, uri: &Uri) -> Failure {
+fn describe(error: &ureq::Error, uri: &Uri, proxy_variable: Option<&str>) -> Failure {
     use ureq::Error::*;
     let (cause, transient) = match error {
         Timeout(_) => ("the connection stalled".into(), true),
-        // rustls reports a bad certificate as invalid data.
-        Io(error) => (error.to_string(), error.kind() != ErrorKind::InvalidData),
+        // rustls reports a bad certificate as invalid data, and SOCKS a bad password as a denial.
+        Io(error) => {
+            let is_final =
+                matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::PermissionDenied);
+            (error.to_string(), !is_final)
+        }
         HostNotFound | ConnectionFailed => (error.to_string(), true),
         // The text of these can quote a URL or a header.
         BadUri(_) | Http(_) => ("the URL is not valid".into(), false),
         Protocol(_) => ("the reply is not valid HTTP".into(), true),
         _ => (error.to_string(), false),
     };
-    let message = format!("cannot fetch {}: {cause}", printable(uri));
+    let via = proxy_variable.map(|variable| format!(" through the proxy in {variable}"));
+    let message = format!("cannot fetch {}{}: {cause}", printable(uri), via.unwrap_or_default());
     if transient { Failure::transient(message) } else { Error::download(message).into() }
 }

@@ -92,7 +92,7 @@ impl Transfer<'_> {
                 furthest = partial.length;
                 backoff.reset();
             }
-            backoff.pause(failure, monitor.cancel)?;
+            backoff.pause(failure, monitor)?;
         }
         Ok(())
     }

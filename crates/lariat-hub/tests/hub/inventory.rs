@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use lariat_core::Error;
 use lariat_core::ErrorKind::Model;
 use lariat_hub::{Resolved, Settings, Store};
 
@@ -39,6 +40,33 @@ fn a_partial_download_is_listed_and_removed() {
         assert!(f.remove(&entry.source).unwrap() >= 40_000);
         assert_eq!(f.find(""), f.find(".lock"));
     }
+}
+
+#[test]
+fn a_checkpoint_that_fails_its_check_is_listed_as_unsupported() {
+    let f = Fixture::with_files(&["config.json", "tokenizer.json", "model.safetensors"]);
+    let verdict = |error: &Error| {
+        let [entry] = &f.store.list_checked(&|_| Err(error.clone())).unwrap()[..] else { panic!() };
+        entry.unsupported.clone()
+    };
+    let (new, damaged) = (Error::unsupported("gpt2", "it is new"), Error::model("no vocabulary"));
+    // Broken off before its tokenizer, so no check would be fair.
+    f.mock.fail([Fault::None, Fault::Status(403, String::new())]);
+    f.resolve(REPO).unwrap_err();
+    assert_eq!(verdict(&new), None);
+
+    f.store.resolve_checked(REPO, false, quiet(), &|_| Err(new.clone())).unwrap_err();
+    assert_eq!(verdict(&new), Some(new.to_string()));
+    assert_eq!(verdict(&damaged), Some(damaged.to_string()));
+    assert_eq!(f.store.list().unwrap()[0].unsupported, None);
+
+    // As `transformers` leaves it: the weights, and no listing to say whether a file is missing.
+    f.checkpoint(REPO);
+    fs::remove_dir_all(f.store.hub_cache().join("models--owner--repo/trees")).unwrap();
+    assert_eq!((verdict(&new), verdict(&damaged)), (Some(new.to_string()), None));
+
+    f.import(REPO, "F16-v1", "imported");
+    assert_eq!(verdict(&new), None);
 }
 
 #[test]

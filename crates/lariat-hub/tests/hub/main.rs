@@ -8,6 +8,11 @@ mod inventory;
 mod mock;
 #[cfg(unix)]
 mod processes;
+#[cfg(unix)]
+mod proxies;
+mod rate_limits;
+#[cfg(unix)]
+mod read_only;
 mod secrets;
 mod sources;
 mod variants;

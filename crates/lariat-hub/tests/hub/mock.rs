@@ -41,6 +41,10 @@ pub struct State {
     pub faults: VecDeque<Fault>,
     /// The status, header lines and body of every API reply.
     pub api_reply: Option<(u16, &'static str, Vec<u8>)>,
+    /// Answers 401 to any token, as the hub does to one that has expired.
+    pub refuse_tokens: bool,
+    /// Lists hashes as stars, as the hub does for a gated repository.
+    pub mask_hashes: bool,
     pub omit_etag: bool,
     pub requests: Vec<Request>,
     /// Connections that are held open and sent nothing more.
@@ -117,7 +121,10 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     let (fault, (status, headers, body)) = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.clone());
-        if request.target.starts_with("/api/") {
+        if state.refuse_tokens && request.headers.contains_key("authorization") {
+            let cause = "x-error-message: Invalid credentials in Authorization header\r\n";
+            (Fault::None, (401, cause.into(), Vec::new()))
+        } else if request.target.starts_with("/api/") {
             (Fault::None, api_reply(&request, &state))
         } else {
             let fault = state.faults.pop_front().unwrap_or(Fault::None);
@@ -146,7 +153,8 @@ fn api_reply(request: &Request, state: &State) -> (u16, String, Vec<u8>) {
         let mut entry = json!({"type": "file", "path": path, "size": size, "oid": git_id(bytes)});
         if !path.ends_with(".json") {
             entry["oid"] = git_id(b"an LFS pointer").into();
-            entry["lfs"] = json!({"oid": sha256(bytes), "size": size});
+            let hash = if state.mask_hashes { "*".repeat(64) } else { sha256(bytes) };
+            entry["lfs"] = json!({"oid": hash, "size": size});
         }
         entry
     };

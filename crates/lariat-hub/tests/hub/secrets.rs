@@ -31,6 +31,35 @@ fn the_token_does_not_follow_a_redirect_to_another_origin() {
 }
 
 #[test]
+fn an_expired_token_does_not_keep_a_public_repository_from_downloading() {
+    let f = Fixture::new();
+    f.mock.state().refuse_tokens = true;
+    f.mock.fail([redirect(&f.url()), Fault::Drop(40_000)]);
+    assert!(f.read(REPO) == weights(0));
+    assert_eq!(f.mock.ranges().last().unwrap(), "bytes=40000-");
+}
+
+#[test]
+fn an_expired_token_is_named_where_a_good_one_is_needed() {
+    let gated = "x-error-code: GatedRepo\r\n";
+    let closures: [&dyn Fn(&Mock); 3] = [
+        &|private| private.state().api_reply = Some((401, "", Vec::new())),
+        &|gated_listing| gated_listing.state().mask_hashes = true,
+        &|gated_files| gated_files.fail([Fault::Status(401, gated.into())]),
+    ];
+    for close in closures {
+        let f = Fixture::new();
+        f.mock.state().refuse_tokens = true;
+        close(&f.mock);
+        assert_fails(
+            f.resolve(REPO),
+            Download,
+            "HF_TOKEN or the token file, which may have expired",
+        );
+    }
+}
+
+#[test]
 fn a_signed_url_is_used_but_never_stored_or_shown() {
     let f = Fixture::new();
     let signed = format!("{}?signature=SECRET", f.url().replace("://", "://user:SECRET@"));
