@@ -6,6 +6,9 @@ use crate::{Gguf, ModelFile};
 
 /// The real embedder of the tests. It is downloaded and imported on first use.
 pub const MINILM: &str = "hf://sentence-transformers/all-MiniLM-L6-v2";
+/// The real embedder with a Unigram tokenizer.
+pub const MULTILINGUAL_MINILM: &str =
+    "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 /// The real reranker of the tests.
 pub const MS_MARCO: &str = "hf://cross-encoder/ms-marco-MiniLM-L6-v2";
 
@@ -20,12 +23,13 @@ pub fn tiny_bert() -> PathBuf {
     encoder_fixture("bert")
 }
 
-/// The JSON that `encoders.py` recorded for `laya`, `bert`, `minilm` or `ms-marco`.
+/// The JSON that `encoders.py` or `multilingual.py` recorded for a model, such as `minilm`.
 pub fn recorded_results(model: &str) -> String {
     std::fs::read_to_string(encoder_fixture(&format!("{model}.json"))).unwrap()
 }
 
-fn encoder_fixture(name: &str) -> PathBuf {
+/// A tiny checkpoint or a recording in this crate's `encoders` folder.
+pub fn encoder_fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("encoders").join(name)
 }
 

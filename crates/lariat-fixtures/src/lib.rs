@@ -13,12 +13,13 @@ mod vision;
 
 pub use direct::{Trace, trace};
 pub use encoders::{
-    MINILM, MS_MARCO, decoder_embedder, decoder_reranker, recorded_results, tiny_bert, tiny_laya,
+    MINILM, MS_MARCO, MULTILINGUAL_MINILM, decoder_embedder, decoder_reranker, encoder_fixture,
+    recorded_results, tiny_bert, tiny_laya,
 };
 pub use families::{Family, NoiseModel};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
-pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS};
+pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
 pub use talk::{SPANISH, Talk, WHISPER, words};
 pub use vision::{gemma4_projector, picture};
 

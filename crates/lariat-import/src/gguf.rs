@@ -21,7 +21,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u32 = 4, i32 = 5, f32 = 6, u64 = 10);
+numbers!(u8 = 0, u32 = 4, i32 = 5, f32 = 6, u64 = 10);
 
 impl Scalar for bool {
     const TYPE: u32 = 7;

@@ -76,7 +76,9 @@ impl Weights {
                     let types = self.require(&types, &[segments, shape[1]])?;
                     Source::Segmented(words, types.read(0..2, RowOrder::Unchanged)?)
                 }
-                Origin::Stored { name, required, order } => match self.take(&name, &shape) {
+                Origin::Stored { name, required, order } => match self
+                    .take(&name, &order.source_shape(&shape))
+                {
                     Ok(Some(stored)) => Source::Stored(stored, order),
                     Ok(None) if !required => continue,
                     outcome => {

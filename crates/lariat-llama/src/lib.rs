@@ -14,6 +14,7 @@ mod sizing;
 mod speech;
 mod text;
 mod tokenizer;
+pub mod unigram;
 mod word_pieces;
 
 pub use cpu::{default_threads, missing_cpu_features, unused_cpu_features};

@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::Header;
 use crate::ffi::{Token, Vocab};
 use crate::literal::{ControlSpellings, split_at_breaks};
+use crate::unigram::Unigram;
 use crate::word_pieces::WordPieces;
 
 /// Tokenizing cannot be interrupted, so a longer prompt is first sized up in slices.
@@ -18,19 +19,25 @@ pub struct Tokenizer {
     /// The original tokenizer composes accents first, which llama.cpp does not do.
     composes: bool,
     word_pieces: Option<WordPieces>,
+    unigram: Option<Unigram>,
 }
 
 impl Tokenizer {
     pub fn new(vocab: Vocab, header: &Header) -> Result<Self> {
         let composes = header.metadata.get("tokenizer.ggml.normalizer.nfc") == Some(&true.into());
         let word_pieces = WordPieces::of(&vocab, header)?;
-        Ok(Self { controls: ControlSpellings::new(&vocab)?, vocab, composes, word_pieces })
+        let unigram = Unigram::of(&vocab, header)?;
+        let controls = ControlSpellings::new(&vocab)?;
+        Ok(Self { controls, vocab, composes, word_pieces, unigram })
     }
 
     /// The tokens of `text`, with control spellings parsed and nothing added.
     pub fn encode(&self, text: &str) -> Vec<Token> {
         if let Some(word_pieces) = &self.word_pieces {
             return word_pieces.encode(text);
+        }
+        if let Some(unigram) = &self.unigram {
+            return unigram.encode(text);
         }
         if !self.composes {
             return self.vocab.tokenize(text);

@@ -1,19 +1,47 @@
-//! BERT, as a sentence-transformers embedder or as a cross-encoder.
+//! BERT and XLM-R, as a sentence-transformers embedder or as a cross-encoder.
 
 use std::collections::BTreeMap;
 
 use lariat_core::{Error, Result};
 use serde::Deserialize;
 
-use super::encoder::Sizes;
-use super::{Origin, Plan};
+use super::encoder::{Planner, Sizes};
+use super::{Origin, Plan, RowOrder};
 use crate::folder::Folder;
 use crate::settings::Settings;
 use crate::storage::{Layer, Role};
-use crate::tokenizer;
+use crate::tokenizer::BertTokenizer;
 
-pub const EMBEDDER: &str = "BertModel";
-pub const CROSS_ENCODER: &str = "BertForSequenceClassification";
+pub const KNOWN: [(&str, Planner); 4] = [
+    ("BertModel", |folder| plan_embedder(folder, Family::Bert)),
+    ("BertForSequenceClassification", |folder| plan_cross_encoder(folder, Family::Bert)),
+    ("XLMRobertaModel", |folder| plan_embedder(folder, Family::XlmRoberta)),
+    ("XLMRobertaForSequenceClassification", |folder| {
+        plan_cross_encoder(folder, Family::XlmRoberta)
+    }),
+];
+
+/// The two compute alike, but count positions from different rows and name their heads differently.
+#[derive(Clone, Copy)]
+enum Family {
+    Bert,
+    XlmRoberta,
+}
+
+impl Family {
+    /// The row of the position table that a text's first token gets, of `rows` in all.
+    fn first_position(self, config: &Settings, rows: u32) -> Result<u32> {
+        const KEY: &str = "pad_token_id";
+        let first = match self {
+            Self::Bert => 0,
+            Self::XlmRoberta => config.get::<u32>(KEY)?.unwrap_or(1).saturating_add(1),
+        };
+        if first >= rows {
+            return Err(config.wrong(KEY, format!("it leaves none of the {rows} positions")));
+        }
+        Ok(first)
+    }
+}
 
 /// llama.cpp's numbers for them.
 #[derive(Clone, Copy)]
@@ -33,15 +61,15 @@ const POOLINGS: [(&str, &str, Pooling); 3] = [
 const POOLING_FOLDER: &str = "1_Pooling";
 const MAX_SEGMENTS: u32 = 256;
 
-pub fn plan_embedder(folder: Folder) -> Result<Plan> {
+fn plan_embedder(folder: Folder, family: Family) -> Result<Plan> {
     let config = folder.settings("config.json")?;
-    let mut plan = body(folder, &config, "", pooling(folder)?)?;
+    let mut plan = body(folder, &config, family, "", pooling(folder)?)?;
     // Transformers builds one for every BERT, but sentence-transformers reads the tokens' states.
     plan.leave_out("pooler.");
     Ok(plan)
 }
 
-pub fn plan_cross_encoder(folder: Folder) -> Result<Plan> {
+fn plan_cross_encoder(folder: Folder, family: Family) -> Result<Plan> {
     let config = folder.settings("config.json")?;
     let named = config.section("id2label")?.map(|labels| labels.keys().count());
     let labels = named.or(config.get("num_labels")?).unwrap_or(2);
@@ -51,20 +79,36 @@ pub fn plan_cross_encoder(folder: Folder) -> Result<Plan> {
             "a reranker has one",
         ));
     }
-    let mut plan = body(folder, &config, "bert.", Pooling::Rank)?;
+    let (prefix, dense, output) = match family {
+        Family::Bert => ("bert.", "bert.pooler.dense", "classifier"),
+        Family::XlmRoberta => ("roberta.", "classifier.dense", "classifier.out_proj"),
+    };
+    let mut plan = body(folder, &config, family, prefix, Pooling::Rank)?;
     let width = Sizes::read(&config)?.width;
     // These see one row a document, so full precision costs nothing.
-    plan.copy_biased("bert.pooler.dense", "cls", &[width, width], Role::Vector);
-    plan.copy_biased("classifier", "cls.output", &[1, width], Role::Vector);
+    plan.copy_biased(dense, "cls", &[width, width], Role::Vector);
+    plan.copy_biased(output, "cls.output", &[1, width], Role::Vector);
+    // Older versions of Transformers saved a pooler that XLM-R's classifier does not use.
+    plan.leave_out("roberta.pooler.");
     Ok(plan)
 }
 
-fn body(folder: Folder, config: &Settings, prefix: &str, pooling: Pooling) -> Result<Plan> {
+fn body(
+    folder: Folder,
+    config: &Settings,
+    family: Family,
+    prefix: &str,
+    pooling: Pooling,
+) -> Result<Plan> {
     config.only("hidden_act", "gelu").or_else(|_| config.only("hidden_act", "gelu_new"))?;
     config.only("position_embedding_type", "absolute")?;
     config.only("is_decoder", false)?;
-    let sizes @ Sizes { layers, width, feed_forward, positions, vocab_size, .. } =
-        Sizes::read(config)?;
+    let mut sizes = Sizes::read(config)?;
+    // llama.cpp counts positions from 0, so the rows before the first are left out.
+    let first_position = family.first_position(config, sizes.positions)?;
+    sizes.positions -= first_position;
+    let Sizes { layers, width, feed_forward, positions, vocab_size, .. } = sizes;
+    let tokenizer = BertTokenizer::read(folder)?;
     let segments = config.count("type_vocab_size", MAX_SEGMENTS)?.unwrap_or(2);
     let mut plan = sizes.start("bert", config.positive("layer_norm_eps")?.unwrap_or(1e-12));
     plan.metadata.set("bert.block_count", layers);
@@ -76,18 +120,23 @@ fn body(folder: Folder, config: &Settings, prefix: &str, pooling: Pooling) -> Re
     let (words, types) = (table("word_embeddings"), table("token_type_embeddings"));
     // llama.cpp puts every token in the first segment. So each gets a twin with the second
     // segment's vector added, and Lariat spells a document in those.
-    let twins = matches!(pooling, Pooling::Rank) && segments > 1;
+    let could_mark = matches!(pooling, Pooling::Rank) && segments > 1;
+    let twins = could_mark && tokenizer.has_segments();
+    if could_mark {
+        plan.metadata.set("bert.second_segment_offset", if twins { vocab_size } else { 0 });
+    }
     if twins {
         let (words, types) = (format!("{words}.weight"), format!("{types}.weight"));
         let origin = Origin::Segmented { words, types, segments: segments as usize };
         plan.add("token_embd.weight", &[2 * vocab_size, width], Role::Embedding, origin);
-        plan.metadata.set("bert.second_segment_offset", vocab_size);
     } else {
         plan.copy_weight(&words, "token_embd", &[vocab_size, width], Role::Embedding);
         plan.copy_weight(&types, "token_types", &[segments, width], Role::Vector);
     }
-    let places = table("position_embeddings");
-    plan.copy_weight(&places, "position_embd", &[positions, width], Role::Vector);
+    let order = RowOrder::Skipping(first_position as usize);
+    let origin =
+        Origin::Stored { name: table("position_embeddings.weight"), required: true, order };
+    plan.add("position_embd.weight", &[positions, width], Role::Vector, origin);
     plan.copy_biased(&table("LayerNorm"), "token_embd_norm", &[width], Role::Vector);
 
     for index in 0..layers {
@@ -108,7 +157,7 @@ fn body(folder: Folder, config: &Settings, prefix: &str, pooling: Pooling) -> Re
             plan.copy_biased(&from, &format!("blk.{index}.{to}"), shape, role);
         }
     }
-    tokenizer::describe_word_pieces(folder, plan.vocab_size, twins, &mut plan.metadata)?;
+    tokenizer.describe(folder, config, plan.vocab_size, twins, &mut plan.metadata)?;
     Ok(plan)
 }
 

@@ -19,11 +19,9 @@ pub fn planner(folder: Folder) -> Result<Option<Planner>> {
         return Ok(Some(laya::plan));
     }
     let names: Vec<String> = folder.settings("config.json")?.require("architectures")?;
-    Ok(match names.first().map(String::as_str) {
-        Some(bert::EMBEDDER) => Some(bert::plan_embedder),
-        Some(bert::CROSS_ENCODER) => Some(bert::plan_cross_encoder),
-        _ => None,
-    })
+    let known =
+        bert::KNOWN.iter().find(|(known, _)| names.first().is_some_and(|name| name == known));
+    Ok(known.map(|&(_, planner)| planner))
 }
 
 /// The sizes that every encoder's config gives under the same names.

@@ -67,13 +67,25 @@ pub enum RowOrder {
     Interleaved {
         head_dim: usize,
     },
+    /// The checkpoint has this many more rows at the start, which are left out.
+    Skipping(usize),
 }
 
 impl RowOrder {
+    /// The shape in the checkpoint of a tensor that has `shape` in the output.
+    pub fn source_shape(self, shape: &[usize]) -> Vec<usize> {
+        let mut shape = shape.to_vec();
+        if let (Self::Skipping(skipped), Some(rows)) = (self, shape.first_mut()) {
+            *rows += skipped;
+        }
+        shape
+    }
+
     /// The checkpoint's row that becomes `row` of the output.
     pub fn source_of(self, row: usize) -> usize {
         match self {
             Self::Unchanged => row,
+            Self::Skipping(skipped) => skipped + row,
             Self::Interleaved { head_dim } => {
                 let in_head = row % head_dim;
                 row - in_head + in_head % 2 * (head_dim / 2) + in_head / 2
@@ -106,7 +118,8 @@ fn planner(config: &Settings) -> Result<Planner> {
     let known = KNOWN.iter().find(|(known, _)| known == name);
     known.map(|&(_, planner)| planner).ok_or_else(|| {
         let known = KNOWN.map(|(name, _)| name).join(", ");
-        let known = format!("{known}, {}, {} and Laya", bert::EMBEDDER, bert::CROSS_ENCODER);
+        let encoders = bert::KNOWN.map(|(name, _)| name).join(", ");
+        let known = format!("{known}, {encoders} and Laya");
         Error::unsupported(
             format!("importing the architecture {name}"),
             format!("use a GGUF build of this model; import reads {known}"),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use lariat_core::{Error, Result};
 use serde::Deserialize;
-use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::folder::Folder;
@@ -55,6 +55,7 @@ pub struct Model {
     pub merges: Vec<Merge>,
     pub dropout: Option<f32>,
     pub unk_token: Option<String>,
+    pub unk_id: Option<u32>,
     pub continuing_subword_prefix: Option<String>,
     pub end_of_word_suffix: Option<String>,
     pub max_input_chars_per_word: Option<u32>,
@@ -64,7 +65,7 @@ pub struct Model {
 
 impl TokenizerFile {
     pub fn read(folder: Folder) -> Result<Self> {
-        let others = ["tokenizer.model", "tekken.json", "vocab.json"];
+        let others = ["tokenizer.model", "sentencepiece.bpe.model", "tekken.json", "vocab.json"];
         match others.into_iter().find(|other| !folder.has(NAME) && folder.has(other)) {
             Some(other) => Err(Error::unsupported(
                 format!("importing a tokenizer from {other} alone"),
@@ -102,9 +103,13 @@ pub fn steps(stage: &Value) -> Vec<&Value> {
     }
 }
 
-/// Tokens with their ids.
+/// A model's tokens.
 #[derive(Default)]
-pub struct Entries(pub Vec<(String, u32)>);
+pub struct Entries {
+    pub ids: Vec<(String, u32)>,
+    /// Each token's log probability, which only a Unigram model has.
+    pub scores: Vec<f32>,
+}
 
 impl<'de> Deserialize<'de> for Entries {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -116,19 +121,22 @@ impl<'de> Visitor<'de> for Entries {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a map from tokens to ids")
+        f.write_str("a map from tokens to ids, or a list of tokens with scores")
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(entry) = map.next_entry()? {
-            self.0.push(entry);
+            self.ids.push(entry);
         }
         Ok(self)
     }
 
-    /// Unigram models have a list. It is passed over, so that they are refused by their type.
-    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self, A::Error> {
-        IgnoredAny.visit_seq(list).map(|_| self)
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some((text, score)) = list.next_element()? {
+            self.ids.push((text, self.scores.len() as u32));
+            self.scores.push(score);
+        }
+        Ok(self)
     }
 }
 

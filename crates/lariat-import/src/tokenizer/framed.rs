@@ -9,7 +9,7 @@ use super::file::{self, Entries, Model, TokenizerFile};
 use super::scheme::{Scheme, is};
 use super::special::named;
 use super::vocabulary::{Kind, Vocabulary};
-use super::{describe_merges, inexact};
+use super::{describe_merges, inexact, unigram};
 use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
@@ -29,17 +29,55 @@ const SPECIAL: [(&str, &str, &[&str]); 5] = [
     ("mask_token", "[MASK]", &["mask"]),
 ];
 
-/// BERT's WordPiece. With `twins`, as many unused tokens follow as there are real ones.
-pub fn describe_word_pieces(
+/// The tokenizer of a BERT or an XLM-R: WordPiece or Unigram.
+pub struct BertTokenizer {
+    file: TokenizerFile,
+    settings: Settings,
+}
+
+impl BertTokenizer {
+    pub fn read(folder: Folder) -> Result<Self> {
+        let settings = folder.settings_or_empty(SETTINGS)?;
+        let only_listed = !folder.has(file::NAME) && folder.has(LIST);
+        let mut file = if only_listed { read_list(folder)? } else { TokenizerFile::read(folder)? };
+        file.add_tokens_from(&settings)?;
+        Ok(Self { file, settings })
+    }
+
+    /// Whether it puts the second text of a pair in a segment of its own, as WordPiece does.
+    pub fn has_segments(&self) -> bool {
+        !self.is_unigram()
+    }
+
+    /// Old files do not name their kind of model.
+    fn is_unigram(&self) -> bool {
+        !self.file.model.vocab.scores.is_empty()
+    }
+
+    /// With `twins`, as many unused tokens follow as there are real ones.
+    pub fn describe(
+        self,
+        folder: Folder,
+        config: &Settings,
+        vocab_size: usize,
+        twins: bool,
+        metadata: &mut Metadata,
+    ) -> Result<()> {
+        if self.is_unigram() {
+            unigram::describe(folder, config, &self.settings, self.file, vocab_size, metadata)
+        } else {
+            describe_word_pieces(folder, self, vocab_size, twins, metadata)
+        }
+    }
+}
+
+fn describe_word_pieces(
     folder: Folder,
+    BertTokenizer { file, settings }: BertTokenizer,
     vocab_size: usize,
     twins: bool,
     metadata: &mut Metadata,
 ) -> Result<()> {
-    let settings = folder.settings_or_empty(SETTINGS)?;
-    let only_listed = !folder.has(file::NAME) && folder.has(LIST);
-    let mut file = if only_listed { read_list(folder)? } else { TokenizerFile::read(folder)? };
-    file.add_tokens_from(&settings)?;
     check_word_pieces(&file, &settings)?;
 
     // Transformers lets these settings overrule `tokenizer.json`.
@@ -111,7 +149,8 @@ fn describe_special(
 
 /// The file that Transformers would make of the list.
 fn read_list(folder: Folder) -> Result<TokenizerFile> {
-    let vocab = Entries(folder.text(LIST)?.lines().map(str::to_owned).zip(0..).collect());
+    let ids = folder.text(LIST)?.lines().map(str::to_owned).zip(0..).collect();
+    let vocab = Entries { ids, ..Entries::default() };
     Ok(TokenizerFile {
         added_tokens: Vec::new(),
         normalizer: json!({"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true}),

@@ -1,11 +1,13 @@
 //! Maps `tokenizer.json` onto one of llama.cpp's tokenizers, or refuses it.
 
 mod file;
+mod frame;
 mod framed;
 mod pieces;
 mod scheme;
 mod special;
 mod template;
+mod unigram;
 mod vocabulary;
 
 use std::fmt::Display;
@@ -13,7 +15,7 @@ use std::fmt::Display;
 use lariat_core::{Error, Result};
 
 use self::file::TokenizerFile;
-pub use self::framed::{describe_masked, describe_word_pieces};
+pub use self::framed::{BertTokenizer, describe_masked};
 use self::scheme::Scheme;
 use self::special::SpecialTokens;
 use self::vocabulary::Vocabulary;

@@ -36,7 +36,7 @@ pub struct Vocabulary<'a> {
 impl<'a> Vocabulary<'a> {
     pub fn new(folder: Folder, file: &'a TokenizerFile, size: usize) -> Result<Self> {
         let fault = |cause: String| Err(damaged(&folder.path(file::NAME), cause));
-        let learned = file.model.vocab.0.iter().map(|(text, id)| (&**text, *id, Kind::Normal));
+        let learned = file.model.vocab.ids.iter().map(|(text, id)| (&**text, *id, Kind::Normal));
         let added = file.added_tokens.iter().map(|token| (&*token.content, token.id, kind(token)));
 
         let mut slots: Vec<Option<(&str, Kind)>> = vec![None; size];

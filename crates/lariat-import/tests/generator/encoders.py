@@ -16,10 +16,10 @@ import decision_requests
 import laya
 import passages
 import texts
-import torch
 import transformers
 from decision_requests import Json
 from laya.common import DecisionModel
+from recording import seed_weights, write
 from safetensors.torch import save_file
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import AddedToken, Tokenizer, normalizers, pre_tokenizers, trainers
@@ -35,18 +35,6 @@ LAYA_SETTINGS = {
     # Two of these are beyond what laya allows.
     "temperature_by_options": {"choice:3-5": 0.9, "choice:11+": 0.1, "score:6-10": 7.0},
 }
-
-
-def seed_weights(model: Any) -> None:
-    """Weights that keep activations near 1, so that every part shows in the result."""
-    generator = torch.Generator().manual_seed(1)
-    for name, weight in model.named_parameters():
-        noise = torch.randn(weight.shape, generator=generator)
-        if weight.dim() == 2:
-            weight.data = noise * weight.shape[1] ** -0.5
-        else:
-            weight.data = 0.1 * noise + float(name.endswith("weight"))
-    model.half()
 
 
 def laya_tokenizer() -> Any:
@@ -172,13 +160,6 @@ def record_scores() -> Json:
         "short": [case(query, documents) for query, documents in passages.searches()],
         "long": [case(query, documents) for query, documents in passages.LONG_SEARCHES],
     }
-
-
-def write(path: Path, recorded: Any) -> None:
-    """One entry a line, but each list of numbers on a single line."""
-    text = json.dumps(recorded, indent=0)
-    text = re.sub(r"\[\n[-\d.,e\n]+\]", lambda numbers: numbers[0].replace("\n", ""), text)
-    path.write_text(text + "\n", encoding="utf-8")
 
 
 def main() -> None:

@@ -11,4 +11,5 @@ mod reference;
 mod refusals;
 mod settings;
 mod streaming;
+mod unigram;
 mod vision;

@@ -1,5 +1,6 @@
 //! A model's tokenizer.
 
+use std::ffi::CStr;
 use std::rc::Rc;
 
 use llama_cpp_sys_4 as sys;
@@ -99,6 +100,15 @@ impl Vocab {
             }
         }
         Vec::new()
+    }
+
+    /// A token's text and score as the file has them, unless the id is out of range.
+    pub fn entry(&self, token: Token) -> Option<(String, f32)> {
+        // SAFETY: the token is in range, and its text is a C string that the vocabulary owns.
+        self.tokens().contains(&token).then(|| unsafe {
+            let text = CStr::from_ptr(sys::llama_vocab_get_text(self.raw, token));
+            (text.to_string_lossy().into_owned(), sys::llama_vocab_get_score(self.raw, token))
+        })
     }
 
     /// How a token is matched. An id out of range counts as a control token.

@@ -4,6 +4,7 @@ mod one_at_a_time;
 mod passages;
 pub mod qwen;
 mod recognizer;
+mod repetition;
 mod speaker;
 
 pub use one_at_a_time::OneAtATime;

@@ -4,9 +4,11 @@ use std::ffi::CStr;
 use std::time::Duration;
 
 use lariat_core::{Error, Feature, Result, Sampling, language_name};
+use serde_json::{Value, json};
 
 use crate::Header;
 use crate::ffi::{TokenKind, Vocab};
+use crate::literal::MEDIA_MARK;
 use crate::tokenizer::Tokenizer;
 
 /// Past this, the recogniser can drop or repeat sentences.
@@ -27,7 +29,7 @@ pub fn is_speaker(model: &Header) -> bool {
 
 /// Chat models can have the same audio encoder, but only a recogniser has this token.
 pub fn is_recognizer(tokenizer: &Tokenizer) -> bool {
-    tokenizer.encode(TEXT_TAG).len() == 1
+    matches!(tokenizer.encode(TEXT_TAG)[..], [token] if is_text_tag(&tokenizer.vocab.piece(token)))
 }
 
 /// Whether a token is the one between a reply's language and its words.
@@ -85,13 +87,9 @@ pub fn spoken_languages(vocab: &Vocab) -> Vec<String> {
     spellings.filter_map(name).collect()
 }
 
-/// The words before the audio, in the recogniser's one user turn.
-pub fn instruction(context: Option<&str>) -> String {
-    let context = context.map(str::trim).filter(|context| !context.is_empty());
-    format!(
-        "Transcribe this audio accurately.{}",
-        context.map(|context| format!(" Context: {context}")).unwrap_or_default()
-    )
+/// The recogniser's prompt. Qwen's own template writes the system message even when it is empty.
+pub fn recognition_messages(context: &str) -> Value {
+    json!([{ "role": "system", "content": context }, { "role": "user", "content": MEDIA_MARK }])
 }
 
 /// The start of a reply, which holds the recogniser to a language.

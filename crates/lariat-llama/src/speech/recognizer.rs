@@ -8,10 +8,9 @@ use lariat_core::{
     Transcript,
 };
 use lariat_media::{Window, WindowedAudio};
-use serde_json::json;
 
 use super::one_at_a_time::{Link, Machine, Step};
-use super::qwen;
+use super::{qwen, repetition};
 use crate::backend::wrong_job;
 use crate::ffi::{
     Batch, Bitmap, Candidates, Chunk, Chunks, Context, Model, Projector, Sampler, Template, Token,
@@ -81,7 +80,7 @@ impl Recognizer {
         Duration::from_secs(sample as u64) / self.sample_rate
     }
 
-    /// Puts a window's audio into the cache, after the instruction.
+    /// Puts a window's audio into the cache, after the start of the prompt.
     fn listen(&mut self, mut window: Window, recording: &Recording, link: &Link) -> Result<Run> {
         let shortest = (qwen::SHORTEST_WINDOW * self.sample_rate).as_secs() as usize;
         window.samples.resize(window.samples.len().max(shortest), 0.0);
@@ -162,10 +161,25 @@ impl Recognizer {
     }
 }
 
+impl Run {
+    /// Repairs a reply that its limit stopped inside a loop. False if it has no such loop.
+    fn drop_final_loop(&mut self) -> bool {
+        let Some(repaired) = repetition::without_final_loop(&self.reply) else { return false };
+        tracing::warn!(
+            "the recogniser fell into a loop in the segment that starts at {:.1?}, so words at its \
+             end may be missing",
+            self.start
+        );
+        self.reply = repaired;
+        true
+    }
+}
+
 impl Recording {
     /// Adds a window's words to the transcript, and returns them unless there are none.
     fn record(&mut self, run: &Run) -> Option<Segment> {
-        let (language, words) = qwen::parse_reply(&run.reply);
+        let reply = repetition::collapse_loops(&run.reply);
+        let (language, words) = qwen::parse_reply(&reply);
         if words.is_empty() {
             return None;
         }
@@ -185,10 +199,8 @@ impl Machine for Recognizer {
         let Job::Transcribe { audio, options } = job else { return Err(wrong_job()) };
         let opening =
             options.language.as_deref().map(qwen::reply_opening).transpose()?.unwrap_or_default();
-        let content = self.tokenizer.controls.escape(&qwen::instruction(options.prompt.as_deref()))
-            + MEDIA_MARK;
-        let rendered =
-            self.template.render(&json!([{ "role": "user", "content": content }]), false);
+        let context = self.tokenizer.controls.escape(options.prompt.as_deref().unwrap_or_default());
+        let rendered = self.template.render(&qwen::recognition_messages(&context), false);
         let prompt = rendered.map_err(broken_template)?.prompt + &opening;
         let (before, after) = prompt
             .split_once(MEDIA_MARK)
@@ -211,8 +223,10 @@ impl Machine for Recognizer {
                 recording.run = Some(run);
                 return Ok(Step::Holding);
             }
+            // A loop runs to the limit and not only until it shows, as the model may yet leave it.
+            let is_cut = !ended && !run.drop_final_loop();
             let segment = recording.record(&run);
-            if !ended {
+            if is_cut {
                 let reason =
                     format!("the segment that starts at {:.1?} reached {}", run.start, run.limit);
                 return Err(Error::truncated(

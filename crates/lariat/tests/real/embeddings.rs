@@ -1,7 +1,10 @@
 //! Embeddings, against what sentence-transformers gave.
 
 use lariat::{EmbedOptions, Engine, ErrorKind, Event, Feature, ModelConfig, Task, TextOptions};
-use lariat_fixtures::{MINILM, Parrot, decoder_embedder, recorded_results, tiny_bert};
+use lariat_fixtures::{
+    MINILM, MULTILINGUAL_MINILM, Parrot, decoder_embedder, encoder_fixture, recorded_results,
+    tiny_bert,
+};
 use serde::Deserialize;
 
 use crate::support::{assert_invalid, end, load, parrot};
@@ -60,6 +63,20 @@ fn minilm_gives_the_tokens_and_vectors_of_sentence_transformers() {
 #[test]
 fn so_does_a_cased_bert_that_pools_at_its_first_token() {
     assert_matches_reference(&load(tiny_bert()), "bert");
+}
+
+#[test]
+fn so_does_the_multilingual_minilm_in_a_dozen_scripts() {
+    assert_matches_reference(&load(MULTILINGUAL_MINILM), "multilingual-minilm");
+}
+
+#[test]
+fn so_does_an_xlm_roberta_whose_limit_is_two_below_its_positions() {
+    assert_matches_reference(&load(encoder_fixture("xlmr")), "xlmr");
+    assert_invalid(
+        Engine::load(ModelConfig::from(encoder_fixture("xlmr")).context(129)),
+        "context",
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Reranking, against what sentence-transformers' `CrossEncoder` gave.
 
 use lariat::{Engine, Ranking, RerankOptions};
-use lariat_fixtures::{MS_MARCO, ModelFile, decoder_reranker, recorded_results};
+use lariat_fixtures::{MS_MARCO, ModelFile, decoder_reranker, encoder_fixture, recorded_results};
 use serde::Deserialize;
 
 use crate::support::{assert_invalid, end, load};
@@ -77,6 +77,22 @@ fn a_long_pair_is_refused_by_name_or_cut_as_the_original_cuts_it() {
         assert_eq!(ranking.truncated, cut);
     }
     assert_invalid(engine.rerank("a ".repeat(510), ["b"], &RerankOptions::new()), "query");
+}
+
+#[test]
+fn rerankers_with_a_unigram_tokenizer_give_the_original_s_scores() {
+    for name in ["xlmr-reranker", "unigram-bert-reranker"] {
+        let engine = load(encoder_fixture(name));
+        let searches: Vec<Search> = serde_json::from_str(&recorded_results(name)).unwrap();
+        assert_eq!(searches.len(), 2);
+        for search in searches {
+            let ranking = search.rank(&engine, &RerankOptions::new().truncate(true));
+            let error = search.error_of(&ranking);
+            println!("{name}: largest error of a score: {error}");
+            assert!(error <= 0.01, "{name}: {error}");
+            assert!(ranking.truncated.contains(&5));
+        }
+    }
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use lariat::{Error, ErrorKind, Pcm, TranscribeOptions};
-use lariat_fixtures::{ASR, SPOKEN_WAV, TTS};
+use lariat::{Error, ErrorKind, ModelConfig, Pcm, TranscribeOptions};
+use lariat_fixtures::{ASR, ModelFile, SPOKEN_WAV, TTS, looping_asr};
 
 use super::*;
 use crate::support::*;
@@ -73,10 +73,54 @@ fn a_cut_transcript_is_truncated_and_carries_its_words() {
         other => panic!("expected a cut at {limit}, got {other:?}"),
     };
     assert_eq!(partial(hear(512, TranscribeOptions::new().max_tokens(4)), "max_tokens"), "hello");
-    let Err(Error::ContextExceeded { tokens, .. }) = hear(64, TranscribeOptions::new()) else {
+    let Err(Error::ContextExceeded { tokens, .. }) = hear(32, TranscribeOptions::new()) else {
         panic!("the prompt fitted")
     };
     assert_eq!(partial(hear(tokens + 4, TranscribeOptions::new()), "context"), "hello");
+}
+
+#[test]
+fn a_loop_is_repaired_and_the_rest_of_the_recording_is_heard() {
+    let file = looping_asr();
+    let config = ModelConfig::from(file.path.clone()).projector(ASR.projector);
+    let engine = load(config.clone());
+    let (events, transcript) =
+        events_and_end(engine.transcribe(phrases(40), &TranscribeOptions::new()));
+    let transcript = transcript.unwrap();
+    assert_eq!((&*transcript.text, transcript.duration.as_secs()), ("hello world hello world", 40));
+    let streamed = events.into_iter().filter(|event| matches!(event, Event::Segment(_)));
+    assert!(streamed.eq(transcript.segments.into_iter().map(Event::Segment)));
+
+    let at_end_of_context =
+        load(config.context(128)).transcribe(phrases(1), &TranscribeOptions::new());
+    assert_eq!(end(at_end_of_context).unwrap().text, "hello world");
+    // A few repeats could be what the speaker said.
+    let cut = end(engine.transcribe(phrases(1), &TranscribeOptions::new().max_tokens(7)));
+    assert!(
+        matches!(cut, Err(Error::Truncated { partial, .. }) if partial == "hello world world world")
+    );
+}
+
+#[test]
+fn a_prompt_is_the_system_message_and_the_user_turn_holds_only_the_audio() {
+    // This template fails on the turn with the audio, and so shows the messages in its error.
+    let showing = "{% if '\u{FDD0}' in messages[-1].content %}{{ raise_exception(messages | tojson) }}{% endif %}";
+    let mut bytes = std::fs::read(ASR.weights).unwrap();
+    let start = bytes.windows(8).position(|window| window == b"{% for m").unwrap();
+    let len = u64::from_le_bytes(bytes[start - 8..start].try_into().unwrap()) as usize;
+    let template = &mut bytes[start..start + len];
+    template.fill(b' ');
+    template[..showing.len()].copy_from_slice(showing.as_bytes());
+    let file = ModelFile::new(&bytes);
+    let engine = load(ModelConfig::from(file.path.clone()).projector(ASR.projector));
+
+    let prompted = TranscribeOptions::new().prompt("Lariat, GGUF");
+    for (options, context) in [(prompted, "Lariat, GGUF"), (TranscribeOptions::new(), "")] {
+        let error = refusal(engine.transcribe(phrases(1), &options), ErrorKind::Model);
+        let system = format!(r#"{{"role": "system", "content": "{context}"}}"#);
+        let user = "{\"role\": \"user\", \"content\": \"\u{FDD0}\u{FDD2}\"}";
+        assert!(error.contains(&format!("[{system}, {user}]")), "{error}");
+    }
 }
 
 #[test]
