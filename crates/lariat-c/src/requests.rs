@@ -25,18 +25,19 @@ pub fn engine_config(json: &str) -> Result<EngineConfig> {
 }
 
 pub struct Request<'a> {
+    json: &'a str,
     fields: Fields,
     buffers: Buffers<'a>,
     timeout: Duration,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(json: &str, buffers: Vec<&'a [u8]>) -> Result<Self> {
+    pub fn new(json: &'a str, buffers: Vec<&'a [u8]>) -> Result<Self> {
         let mut fields = Fields(json::object("request", json)?);
         let seconds: Option<f64> = fields.or_default("timeout")?;
         let timeout = seconds.map_or(Ok(Duration::MAX), Duration::try_from_secs_f64);
         let timeout = timeout.map_err(|error| Failure::invalid("timeout", error))?;
-        Ok(Self { fields, buffers: Buffers::new(buffers), timeout })
+        Ok(Self { json, fields, buffers: Buffers::new(buffers), timeout })
     }
 
     pub fn start_on(mut self, engine: &Engine, method: &str) -> Result<Running> {
@@ -82,6 +83,7 @@ impl<'a> Request<'a> {
                 self.start(|| engine.rerank(query, documents, &options))
             }
             "decide" => {
+                DecisionRequest::refuse_repeats(self.json.as_bytes())?;
                 let request = DecisionRequest::try_from(Value::Object(take(&mut fields.0)))?;
                 self.start(|| engine.decide(request))
             }

@@ -39,6 +39,23 @@ def test_a_chat_streams_and_ends_once(load, config):
     assert "chat" in status["model"]["capabilities"]["supported"]
 
 
+def test_a_final_message_is_continued_on_request(load):
+    engine, options = load("hello"), {"continue_final_message": True}
+    opened = engine.run("chat", messages=HELLO)["usage"]["prompt_tokens"]
+    begun = [*HELLO, {"role": "assistant", "content": "Oh, "}]
+    reply = engine.run("chat", messages=begun, options=options)
+    assert (reply["text"], reply["usage"]["prompt_tokens"]) == ("Hello there!", opened + 4)
+    refused = failure(engine, "chat", messages=HELLO, options=options)
+    assert refused.details["field"] == "continue_final_message"
+
+
+def test_a_question_name_that_appears_twice_is_refused(load):
+    engine, asked = load("hello"), '"q": {"type": "noul", "instructions": "Is it?"}'
+    request = f'{{"state": "x", "questions": {{{asked}, {asked}}}}}'.encode()
+    with pytest.raises(LariatError, match="appears twice"):
+        engine.library.create("start", engine.handle, b"decide", request, None, 0)
+
+
 def test_tool_calls_come_out_and_go_back_in(load):
     engine = load("caller")
     schema = {"type": "object", "properties": {"city": {"type": "string"}}}

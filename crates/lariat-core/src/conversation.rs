@@ -40,7 +40,7 @@ pub(crate) fn validate(messages: &[Message]) -> Result<()> {
         }
         for (at, call) in message.tool_calls.iter().enumerate() {
             let field = field(&format!("tool_calls[{at}].arguments"));
-            let arguments = serde_json::from_str(&call.arguments)
+            let arguments = serde_json::from_str(call.arguments_json())
                 .map_err(|error| Error::invalid(&field, error))?;
             json_size(&field, &Value::Object(arguments))?;
         }
@@ -56,6 +56,7 @@ pub(crate) fn validate(messages: &[Message]) -> Result<()> {
             (_, Some(_)) => {
                 return Err(Error::invalid(field("tool_call_id"), "only a tool's result has one"));
             }
+            (Role::System, None) => {}
             (_, None) => open_calls = &message.tool_calls,
         }
     }

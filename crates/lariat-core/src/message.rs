@@ -12,6 +12,7 @@ use crate::{AudioSource, Error, ImageSource, ToolCall};
 #[non_exhaustive]
 pub enum Role {
     /// Instructions from the app.
+    #[serde(alias = "developer")]
     System,
     /// The person.
     User,
@@ -79,7 +80,8 @@ impl Message {
         Self::from_parts(role, [Part::Text(text.into())])
     }
 
-    /// A message of text, images and sounds, which the model meets in this order.
+    /// A message of text, images and sounds, which the model meets in this order. A line break
+    /// goes between neighbouring texts.
     pub fn from_parts(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
         let content = parts.into_iter().collect();
         Self { role, content, reasoning: String::new(), tool_calls: Vec::new(), tool_call_id: None }
@@ -123,7 +125,7 @@ impl Message {
         self
     }
 
-    /// The text parts, joined.
+    /// The text parts, end to end. The model reads them with a line break between neighbours.
     pub fn text(&self) -> String {
         self.content
             .iter()

@@ -59,6 +59,9 @@ pub struct TextOptions {
     pub template: Option<String>,
     /// Chat only: more variables for the template, such as `reasoning_effort`.
     pub template_args: Map<String, Value>,
+    /// Chat only: carry on the last message, which is the assistant's, instead of starting a new
+    /// turn. The reply is the continuation alone, and a format applies to the two together.
+    pub continue_final_message: bool,
 }
 
 impl TextOptions {
@@ -79,6 +82,7 @@ impl TextOptions {
         parallel_tool_calls: bool,
         reasoning: bool,
         reasoning_budget: usize,
+        continue_final_message: bool,
     }
 
     /// Adds a tool.
@@ -127,6 +131,14 @@ impl TextOptions {
             return Err(Error::invalid(
                 "speculation",
                 "it depends on timing, so it cannot be reproducible",
+            ));
+        }
+        if self.continue_final_message
+            && matches!(self.tool_choice, ToolChoice::Required | ToolChoice::Named(_))
+        {
+            return Err(Error::invalid(
+                "continue_final_message",
+                "it cannot be combined with a tool_choice that forces a call",
             ));
         }
         if self.template.as_ref().is_some_and(|source| source.trim().is_empty()) {
@@ -184,6 +196,7 @@ impl TextOptions {
             (self.reasoning_budget.is_some(), "reasoning_budget"),
             (self.template.is_some(), "template"),
             (!self.template_args.is_empty(), "template_args"),
+            (self.continue_final_message, "continue_final_message"),
         ];
         options.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
     }

@@ -68,7 +68,8 @@ pub struct ToolCall {
     pub id: String,
     /// The tool.
     pub name: String,
-    /// The arguments, as the text of a JSON object.
+    /// The arguments, as the text of a JSON object. In a call that is sent back, blank text and
+    /// `null` stand for `{}`.
     pub arguments: String,
 }
 
@@ -84,7 +85,13 @@ impl ToolCall {
 
     /// The arguments as a Rust value.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.arguments).map_err(|error| Error::invalid("arguments", error))
+        serde_json::from_str(self.arguments_json())
+            .map_err(|error| Error::invalid("arguments", error))
+    }
+
+    /// Clients have several ways to write a call without arguments.
+    pub(crate) fn arguments_json(&self) -> &str {
+        if matches!(self.arguments.trim(), "" | "null") { "{}" } else { &self.arguments }
     }
 
     /// Nine random letters and digits, the only form that every chat template accepts.
@@ -133,12 +140,16 @@ pub(crate) fn validate(tools: &[Tool], choice: &ToolChoice) -> Result<()> {
         if !names.insert(name) {
             return refuse("name", "an earlier tool has the same one");
         }
-        if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
-            return refuse("parameters", "it must be the JSON Schema of an object");
-        }
         let field = format!("tools[{index}].parameters");
         bytes += description.len() + json_size(&field, parameters)?;
         at_most("tools", bytes, crate::format::MAX_FORMAT_BYTES, "bytes")?;
+        let allows_objects = match &crate::schema::modernized(parameters)["type"] {
+            Value::Array(kinds) => kinds.contains(&"object".into()),
+            kind => kind.is_null() || kind == "object",
+        };
+        if !parameters.is_object() || !allows_objects {
+            return refuse("parameters", "it must be the JSON Schema of an object");
+        }
         crate::schema::check(&field, parameters)?;
     }
     match choice {

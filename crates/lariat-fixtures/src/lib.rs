@@ -9,6 +9,7 @@ mod noise;
 mod parrot;
 mod speech;
 mod talk;
+mod templates;
 mod vision;
 
 pub use direct::{Trace, trace};
@@ -21,6 +22,7 @@ pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
 pub use talk::{SPANISH, Talk, WHISPER, words};
+pub use templates::real_templates;
 pub use vision::{gemma4_projector, picture};
 
 /// The real model of the tests. It is downloaded and imported on first use.

@@ -53,7 +53,7 @@ impl ApiError {
                 Self::invalid(names.of(field).unwrap_or_else(|| field.clone()), reason)
             }
             Error::Unsupported { feature, .. } => {
-                Self::unsupported(names.of(feature).unwrap_or_else(|| "model".into()), error)
+                Self::unsupported(names.of_feature(feature), error)
             }
             _ => match error.kind() {
                 ErrorKind::ContextExceeded => {
@@ -127,6 +127,23 @@ impl FieldNames {
 
     pub fn add(&mut self, in_library: impl Display, in_request: impl Display) {
         self.0.push((in_library.to_string(), in_request.to_string()));
+    }
+
+    /// The field that asked for what cannot be done, or `model` if it is the route itself.
+    fn of_feature(&self, feature: &str) -> String {
+        const OPTIONS: [&str; 7] = [
+            "continue_final_message",
+            "format",
+            "logit_bias",
+            "min_p",
+            "reasoning",
+            "repeat_penalty",
+            "tool_choice",
+        ];
+        // A runtime may name an option within a phrase, as in "repeat_penalty below 1".
+        let option = feature.split(' ').find(|word| OPTIONS.contains(word));
+        let field = option.map(|option| self.of(option).unwrap_or_else(|| option.into()));
+        self.of(feature).or(field).unwrap_or_else(|| "model".into())
     }
 
     /// Renames the head of a path, so that `texts[3]` can become `input[3]`.

@@ -1,13 +1,13 @@
 //! Checks tool calls and reasoning under real models' chat templates, on scripted weights.
 //!
-//! `cargo bench -p lariat --bench templates -- LLAMA_CPP/models/templates`
+//! `cargo bench -p lariat --bench templates`
 
 mod support;
 
 use std::process::ExitCode;
 
 use lariat::{Engine, Event, Format, Message, Reply, Sampling, TextOptions, Tool, ToolChoice};
-use lariat_fixtures::Parrot;
+use lariat_fixtures::{Parrot, real_templates};
 use serde_json::{Value, json};
 use support::{Result, report};
 
@@ -52,11 +52,10 @@ const FORMATS: [(&str, &str, &str); 7] = [
 const THOUGHT: &str = "if a < b";
 
 fn main() -> Result<ExitCode> {
-    support::main(|args| {
-        let folder = args.first().ok_or("give the folder of templates")?;
+    support::main(|_| {
         for (name, call, answer) in FORMATS {
-            let template = std::fs::read_to_string(format!("{folder}/{name}.jinja"))?;
-            let outcome = check(&template, call, answer);
+            let template = &real_templates(env!("CARGO_TARGET_TMPDIR"))[name];
+            let outcome = check(template, call, answer);
             report(
                 outcome.is_ok(),
                 format!(

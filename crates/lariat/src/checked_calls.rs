@@ -4,12 +4,13 @@
 
 use std::collections::HashMap;
 
-use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use lariat_core::{
     Backend, CancelToken, Error, Event, Host, Job, ModelInfo, Output, RequestId, Result, Tool,
     ToolCall,
 };
 use parking_lot::Mutex;
+
+use crate::call_schema::CallSchema;
 
 pub struct CheckedCalls {
     inner: Box<dyn Backend>,
@@ -91,50 +92,26 @@ impl Host for CheckingHost<'_> {
     }
 }
 
-struct Validator {
-    schemas: Schemas,
-    by_name: HashMap<String, SchemaIndex>,
-}
+struct Validator(HashMap<String, CallSchema>);
 
 impl Validator {
     fn new(tools: &[Tool], cancel: &CancelToken) -> Result<Self> {
-        let (mut compiler, mut schemas, mut by_name) =
-            (Compiler::new(), Schemas::new(), HashMap::new());
-        compiler.enable_format_assertions();
-        // The default loader would read any local file that a `$ref` names.
-        compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        for (index, tool) in tools.iter().enumerate() {
+        let compile = |(index, tool): (usize, &Tool)| {
             cancel.check()?;
-            let place = format!("tool:///{}", tool.name);
-            let refusal = |error| {
-                Error::invalid(
-                    format!("tools[{index}].parameters"),
-                    one_line(&format!("{error:#}")),
-                )
-            };
-            compiler.add_resource(&place, tool.parameters.clone()).map_err(refusal)?;
-            by_name.insert(
-                tool.name.clone(),
-                compiler.compile(&place, &mut schemas).map_err(refusal)?,
-            );
-        }
-        Ok(Self { schemas, by_name })
+            let schema = CallSchema::new(&tool.parameters).map_err(|cause| {
+                Error::invalid(format!("tools[{index}].parameters"), one_line(&cause))
+            })?;
+            Ok((tool.name.clone(), schema))
+        };
+        tools.iter().enumerate().map(compile).collect::<Result<_>>().map(Self)
     }
 
     fn fault(&self, call: &ToolCall) -> Option<String> {
-        let problem = match (self.by_name.get(&call.name), serde_json::from_str(&call.arguments)) {
+        let problem = match (self.0.get(&call.name), serde_json::from_str(&call.arguments)) {
             (None, _) => "there is no such tool".to_owned(),
             (_, Err(error)) => format!("its arguments are not a JSON object: {error}"),
-            (Some(&schema), Ok(arguments)) => {
-                let causes = self
-                    .schemas
-                    .validate(&serde_json::Value::Object(arguments), schema)
-                    .err()?
-                    .causes
-                    .iter()
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>();
-                one_line(&causes.join("; "))
+            (Some(schema), Ok(arguments)) => {
+                one_line(&schema.check(&serde_json::Value::Object(arguments)).err()?)
             }
         };
         Some(format!("the call to {} is invalid: {problem}", call.name))

@@ -34,15 +34,18 @@ impl Engine {
             (options.format.is_some(), "format"),
             (!options.tools.is_empty(), "tools"),
             (!options.stop.is_empty(), "stop"),
+            (options.continue_final_message, "continue_final_message"),
         ];
         if let Some((_, option)) = clashes.iter().find(|(is_set, _)| *is_set) {
             return Task::failed(Error::invalid(option, "the type decides the whole reply"));
         }
         let (mut messages, schema) = (messages.into_messages(), schema_of::<T>());
         if let Some(question) = messages.iter_mut().rfind(|message| message.role == Role::User) {
-            question
-                .content
-                .insert(0, Part::Text(format!("Answer in JSON with this schema: {schema}\n\n")));
+            // A blank line follows the schema. Between two texts, the prompt adds one line break.
+            let gap =
+                if matches!(question.content.first(), Some(Part::Text(_))) { "\n" } else { "\n\n" };
+            let request = format!("Answer in JSON with this schema: {schema}{gap}");
+            question.content.insert(0, Part::Text(request));
         }
         self.chat_with(messages, &options.clone().format(Format::JsonSchema(schema))).and_then(
             |reply| match reply.finish_reason {

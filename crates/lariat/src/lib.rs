@@ -26,6 +26,7 @@
 
 mod adapters;
 mod backends;
+mod call_schema;
 mod checked_calls;
 mod config;
 mod encoding;

@@ -41,7 +41,9 @@ impl Decide {
             let unreadable = |error| Failure::Usage(format!("{name} cannot be read: {error}"));
             read_exactly(File::open(&self.file).map_err(unreadable)?, &name)?
         };
-        serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-            .map_err(|error| Failure::Usage(format!("{name} is not valid JSON: {error}")))
+        let request = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
+            .map_err(|error| Failure::Usage(format!("{name} is not valid JSON: {error}")))?;
+        DecisionRequest::refuse_repeats(text.as_bytes())?;
+        Ok(request)
     }
 }

@@ -78,5 +78,6 @@ fn decide_reads_a_file_however_it_was_saved_and_names_a_mistake() {
 
     decide("-", "{").fails(2, "standard input is not valid JSON");
     decide("-", &request.to_string().replace("score", "scale")).fails(2, "questions.mood.type");
+    decide("-", &request.to_string().replace("mood", "team")).fails(2, "\"team\" appears twice");
     decide("absent.json", "").fails(2, "absent.json cannot be read");
 }

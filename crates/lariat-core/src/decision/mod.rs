@@ -2,6 +2,7 @@
 
 mod answer;
 mod json;
+mod repeats;
 mod request;
 
 pub use answer::{Answer, DecisionUsage, Decisions};

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::repeats::Unrepeated;
 use crate::job::{at_most, json_size};
 use crate::{Error, MAX_TEXT_BYTES, Result};
 
@@ -15,9 +16,10 @@ const MAX_OPTIONS: usize = 255;
 /// Questions about a text or a JSON value. Each is answered independently of the others.
 ///
 /// It serializes as a System One request, and `try_from` reads one with a typed error. A `model`
-/// field is accepted there and not kept, because an engine has one model.
+/// field is accepted there and not kept, because an engine has one model. Deserializing refuses
+/// a name that appears twice in one object, which a `Value` can no longer show.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Value")]
+#[serde(try_from = "Unrepeated", into = "Value")]
 #[non_exhaustive]
 pub struct DecisionRequest {
     /// What the questions are about. Anything but a string is read as JSON text.

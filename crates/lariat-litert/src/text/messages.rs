@@ -18,7 +18,6 @@ pub fn to_json(messages: &[Message], from: usize) -> Result<Value> {
         if index < from {
             continue;
         }
-        // The parts are joined, so that no control token can be spelled across two of them.
         let text = message.text();
         let mut json =
             json!({ "role": message.role, "content": [{ "type": "text", "text": text }] });

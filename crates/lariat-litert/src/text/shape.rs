@@ -5,10 +5,10 @@
 //! lets through text that does not match. The first is refused here, and the second is caught.
 
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
-use lariat_core::schema::{enforceable, walk};
+use lariat_core::schema::{edit, enforceable, walk};
 use lariat_core::{Error, Format, Result, TextOptions, Tool, ToolChoice};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::ffi::Constraint;
 
@@ -48,12 +48,13 @@ impl Shape {
 
     fn json(schema: &Value) -> Result<(Self, Constraint)> {
         const PLACE: &str = "format:///reply";
-        let constraint = constraint("format", enforceable(schema, true)?)?;
+        let schema = enforceable(schema, true)?;
+        let constraint = constraint("format", schema.clone())?;
         let (mut compiler, mut schemas) = (Compiler::new(), Box::new(Schemas::new()));
         // The default loader would read any local file that a `$ref` names.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let refuse = |error: boon::CompileError| Error::invalid("format", error);
-        compiler.add_resource(PLACE, schema.clone()).map_err(refuse)?;
+        compiler.add_resource(PLACE, schema).map_err(refuse)?;
         let index = compiler.compile(PLACE, &mut schemas).map_err(refuse)?;
         Ok((Self::Json(schemas, index), constraint))
     }
@@ -77,6 +78,7 @@ fn call_schema(tools: &[&Tool]) -> Result<Value> {
     let calls = tools.iter().enumerate().map(|(index, tool)| {
         let mut arguments = enforceable(&tool.parameters, false)?;
         arguments["type"] = "object".into();
+        edit(&mut arguments, drop_unspellable);
         // A schema's references to itself must stay true now that it sits inside another.
         walk(&mut arguments, &mut String::new(), &mut |part, _| {
             if let Some(Value::String(target)) = part.get_mut("$ref")
@@ -94,6 +96,15 @@ fn call_schema(tools: &[&Tool]) -> Result<Value> {
         }))
     });
     Ok(json!({ "anyOf": calls.collect::<Result<Value>>()? }))
+}
+
+/// Leaves what the runtime cannot match to the check that every finished call gets.
+fn drop_unspellable(part: &mut Map<String, Value>) {
+    part.retain(|keyword, value| match (keyword.as_str(), &*value) {
+        ("const" | "enum", _) => check_literal(keyword, &value.to_string()).is_ok(),
+        ("pattern", Value::String(pattern)) => check_pattern(keyword, pattern).is_ok(),
+        _ => true,
+    });
 }
 
 fn constraint(field: &str, mut schema: Value) -> Result<Constraint> {

@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::Instant;
 
+use lariat_core::prompt::normalized;
 use lariat_core::{
-    CancelToken, Error, Event, FinishReason, Message, Reply, Result, TextOptions, fit_turns,
+    CancelToken, Error, Event, FinishReason, Message, Reply, Result, Role, SystemPlacement,
+    TextOptions, fit_turns,
 };
 use serde_json::Value;
 
@@ -40,10 +42,13 @@ struct Kept {
     conversation: Conversation,
     settings: ConversationSettings,
     history: Vec<Message>,
+    placement: SystemPlacement,
 }
 
 struct Prompt {
+    /// The messages, with the system ones in their `placement`.
     history: Vec<Message>,
+    placement: SystemPlacement,
     /// The part of the history that the conversation has yet to read.
     unread: Value,
     tokens: usize,
@@ -69,7 +74,7 @@ impl Writer {
     ) -> Result<Request> {
         Ok(Request {
             arrived: Instant::now(),
-            messages: messages.to_vec(),
+            messages: normalized(messages),
             options: options.clone(),
             plan: Plan::new(options, &self.metadata, &self.tokenizer)?,
             is_raw: false,
@@ -143,7 +148,8 @@ impl Writer {
         if reached.is_none() && !stopped_early && reply.reasoning.is_empty() && !request.is_raw {
             let mut history = prompt.history;
             history.push(reply.to_message());
-            self.kept = Some(Kept { conversation, settings: request.plan.conversation, history });
+            let (settings, placement) = (request.plan.conversation, prompt.placement);
+            self.kept = Some(Kept { conversation, settings, history, placement });
         }
         Ok(reply)
     }
@@ -159,7 +165,11 @@ impl Writer {
                 Some(prompt) => prompt,
                 None => {
                     let conversation = fresh.get_or_init(create).as_ref().map_err(Error::clone)?;
-                    self.prompt(request, conversation, messages, 0)?
+                    let placement = SystemPlacement::choose(messages, |outline| {
+                        conversation.render(&messages::to_json(outline, 0).ok()?).ok()
+                    });
+                    let history = placement.apply(messages.to_vec());
+                    self.prompt(request, conversation, history, placement, 0)?
                 }
             };
             let tokens = prompt.tokens;
@@ -182,10 +192,14 @@ impl Writer {
         let kept = self.kept.as_ref().filter(|kept| {
             !(request.options.reproducible || request.is_raw)
                 && kept.settings == request.plan.conversation
-                && messages.len() > kept.history.len()
-                && messages.starts_with(&kept.history)
         })?;
-        self.prompt(request, &kept.conversation, messages, kept.history.len()).ok()
+        let (history, read) = (kept.placement.apply(messages.to_vec()), kept.history.len());
+        let added = history.strip_prefix(kept.history.as_slice()).filter(|it| !it.is_empty())?;
+        // A new system message needs its placement chosen, which takes a new conversation.
+        if added.iter().any(|message| message.role == Role::System) {
+            return None;
+        }
+        self.prompt(request, &kept.conversation, history, kept.placement, read).ok()
     }
 
     /// The prompt for a conversation that already holds the first `read` messages.
@@ -193,10 +207,11 @@ impl Writer {
         &self,
         request: &Request,
         conversation: &Conversation,
-        messages: &[Message],
+        history: Vec<Message>,
+        placement: SystemPlacement,
         read: usize,
     ) -> Result<Prompt> {
-        let mut unread = messages::to_json(messages, read)?;
+        let mut unread = messages::to_json(&history, read)?;
         if !request.is_raw {
             unread = self.tokenizer.escape("messages", unread)?;
         }
@@ -211,6 +226,6 @@ impl Writer {
         if tokens >= self.context {
             return Err(Error::context_exceeded(tokens, self.context));
         }
-        Ok(Prompt { history: messages.to_vec(), unread, tokens, cached })
+        Ok(Prompt { history, placement, unread, tokens, cached })
     }
 }

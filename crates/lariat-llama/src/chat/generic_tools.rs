@@ -15,7 +15,8 @@ const AFTER_NAME: &str = "\", \"arguments\": ";
 /// Arguments are written on one line, so they cannot hold this.
 const CLOSE: &str = "}\n</tool_call>";
 
-/// The conversation with its tools, calls and results written out as ordinary messages.
+/// The conversation with its tools, calls and results written out as ordinary messages. The
+/// text parts that this adds carry their own line breaks.
 pub fn as_plain_chat(messages: &[Message], tools: &[&Tool]) -> Vec<Message> {
     let mut plain: Vec<Message> = Vec::new();
     for (index, message) in messages.iter().enumerate() {

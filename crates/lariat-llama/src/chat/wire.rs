@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use lariat_core::{Message, Part, Tool, ToolCall};
 use serde_json::{Value, json};
 
+use super::tool_schema;
 use crate::literal::{ControlSpellings, MEDIA_MARK};
 
 pub fn messages(messages: &[Message], controls: &ControlSpellings) -> Value {
@@ -32,7 +33,10 @@ pub fn messages(messages: &[Message], controls: &ControlSpellings) -> Value {
 }
 
 pub fn tool(tool: &Tool) -> Value {
-    json!({ "type": "function", "function": tool })
+    let parameters = tool_schema::readable(&tool.parameters);
+    let function =
+        json!({ "name": tool.name, "description": tool.description, "parameters": parameters });
+    json!({ "type": "function", "function": function })
 }
 
 /// Neighbouring text parts are escaped as one, since a spelling could lie across them.

@@ -8,6 +8,7 @@ use llguidance::toktrie::{ApproximateTokEnv, InferenceCapabilities, TokEnv, TokR
 use llguidance::{Matcher, ParserFactory, regex_to_lark};
 use serde_json::{Value, json};
 
+use super::spacing::{ITEM_SEPARATOR, KEY_SEPARATOR};
 use crate::chat::{answer_format, generic_tools};
 use crate::ffi::{TokenKind, Vocab};
 
@@ -59,20 +60,19 @@ impl Guides {
             cancel.check()?;
             let mut parameters = tool.parameters.clone();
             parameters["type"] = "object".into();
-            let rule = schema_rule(&parameters, false)?;
-            if let Err(cause) = self.compile(&format!("start: {rule}")) {
-                let index = options
-                    .tools
-                    .iter()
-                    .position(|listed| listed.name == tool.name)
-                    .unwrap_or_default();
-                return Err(self.blame(
-                    &format!("tools[{index}].parameters"),
-                    &parameters,
-                    false,
-                    &cause,
-                    cancel,
-                ));
+            let mut rule = schema_rule(&parameters, false)?;
+            if self.compile(&format!("start: {rule}")).is_err() {
+                drop_value_limits(&mut parameters);
+                rule = schema_rule(&parameters, false)?;
+                self.compile(&format!("start: {rule}")).map_err(|cause| {
+                    let index = options
+                        .tools
+                        .iter()
+                        .position(|listed| listed.name == tool.name)
+                        .unwrap_or_default();
+                    let field = format!("tools[{index}].parameters");
+                    self.blame(&field, &parameters, false, &cause, cancel)
+                })?;
             }
             arguments.push(rule);
         }
@@ -140,10 +140,20 @@ fn format_rule(format: &Format) -> Result<String> {
     }
 }
 
-/// Fixed spacing leaves one way to write each key, so its tokens need no passes of their own.
+/// The compiler refuses some of these, alone or together. A call is checked against them afterwards.
+fn drop_value_limits(parameters: &mut Value) {
+    const LIMITS: [&str; 5] = ["pattern", "format", "multipleOf", "minLength", "maxLength"];
+    schema::edit(parameters, |part| {
+        part.retain(|keyword, _| !LIMITS.contains(&keyword.as_str()));
+        if part.shift_remove("patternProperties").is_some() {
+            part.shift_remove("additionalProperties");
+        }
+    });
+}
+
 fn schema_rule(schema: &Value, strict: bool) -> Result<String> {
     let mut schema = schema::enforceable(schema, strict)?;
-    schema["x-guidance"] = json!({ "item_separator": ", ", "key_separator": ": ", "whitespace_flexible": false, "lenient": !strict });
+    schema["x-guidance"] = json!({ "item_separator": ITEM_SEPARATOR, "key_separator": KEY_SEPARATOR, "whitespace_flexible": false, "lenient": !strict });
     Ok(format!("%json {schema}"))
 }
 
@@ -151,6 +161,12 @@ fn schema_rule(schema: &Value, strict: bool) -> Result<String> {
 fn essence(error: &str) -> String {
     if error.contains("coerce_one_of") {
         return "the branches of its oneOf may overlap; use anyOf, or give each a const that tells it apart".into();
+    }
+    // The regex parser quotes the pattern first, and gives its reason last.
+    if error.contains("regex parse error")
+        && let Some(reason) = error.lines().find_map(|line| line.trim().strip_prefix("error: "))
+    {
+        return format!("in the regular expression, {reason}");
     }
     let quotes_source = |line: &&str| {
         line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with(['|', '^'])

@@ -5,9 +5,11 @@ mod guide;
 mod logprobs;
 mod reader;
 mod rule;
+mod spacing;
 
 pub use chooser::{Channel, Chooser, Thinking};
 pub use guide::Guides;
 pub use logprobs::logprob_of;
 pub use reader::{Reader, Syntax};
 pub use rule::Rule;
+pub use spacing::respaced;

@@ -5,11 +5,14 @@ use lariat_core::{
 };
 
 use super::Channel;
-use crate::chat::{answer_format, generic_tools, must_call};
+use crate::chat::{Prefill, answer_format, generic_tools, must_call};
 use crate::ffi::{Parsed, Parser};
 
 /// A parse reads the whole reply, so a long one is parsed only when it has grown by this share.
 const PARSES_PER_DOUBLING: usize = 1024;
+
+/// Takes the place of a caller's text or thought for the parser, which would find markup in it.
+const STAND_IN: &str = "x";
 
 /// How the answer is written.
 pub enum Syntax {
@@ -39,6 +42,8 @@ pub struct Reader {
     text_so_far: String,
     thought: TextStream,
     thought_so_far: String,
+    /// Whether the reasoning begins with the stand-in, which is no part of the reply.
+    continues_thought: bool,
 }
 
 impl Reader {
@@ -62,6 +67,24 @@ impl Reader {
             text_so_far: String::new(),
             thought: TextStream::new(thought_ends),
             thought_so_far: String::new(),
+            continues_thought: false,
+        }
+    }
+
+    /// Starts in the middle of the text or the thought that the prompt ends with.
+    pub fn resume(&mut self, prefill: &Prefill) {
+        self.drops_first_space = false;
+        self.continues_thought = prefill.text.is_empty();
+        if matches!(self.syntax, Syntax::Native(_)) {
+            self.written.clone_from(&prefill.markup);
+        }
+        if matches!(self.syntax, Syntax::Native(_)) || !self.continues_thought {
+            self.written += STAND_IN;
+        }
+        if self.continues_thought {
+            (self.thought_so_far, self.reply.reasoning) = (STAND_IN.into(), STAND_IN.into());
+        } else {
+            self.text_so_far = STAND_IN.into();
         }
     }
 
@@ -96,6 +119,9 @@ impl Reader {
 
         let mut reply = std::mem::take(&mut self.reply);
         reply.finish_reason = reason;
+        if self.continues_thought {
+            reply.reasoning.drain(..STAND_IN.len());
+        }
         if is_cut {
             reply.tool_calls.clear();
         } else if !reply.tool_calls.is_empty() {

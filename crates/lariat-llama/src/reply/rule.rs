@@ -4,6 +4,7 @@ use lariat_core::{Error, Result};
 use llguidance::Matcher;
 
 use crate::ffi::{Candidates, Grammar, Token};
+use crate::literal::split_at_breaks;
 use crate::tokenizer::Tokenizer;
 
 pub enum Rule {
@@ -55,6 +56,19 @@ impl Rule {
                 grammar.accept(token).map_err(broke)
             }
         }
+    }
+
+    /// Moves past text that the caller wrote. `false` if the rule does not allow it.
+    pub fn skip(&mut self, text: &str, tokenizer: &Tokenizer) -> Result<bool> {
+        for stretch in split_at_breaks(&tokenizer.controls.escape(text)) {
+            for token in tokenizer.encode_continuation(&stretch) {
+                if !self.allows(token)? {
+                    return Ok(false);
+                }
+                self.accept(token)?;
+            }
+        }
+        Ok(true)
     }
 
     /// Whether nothing but the end may follow.

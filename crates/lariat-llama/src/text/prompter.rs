@@ -178,25 +178,19 @@ impl Prompter {
         cancel: &CancelToken,
     ) -> Result<(Turn, Prompt)> {
         cancel.check()?;
-        let refused =
-            |cause| Error::invalid("messages", format!("the chat template refused them: {cause}"));
-        let turn = format.render(messages, options, &self.tokenizer.controls).map_err(refused)?;
-        self.tokenize(&turn.rendered.prompt, messages, context, cancel).map(|prompt| (turn, prompt))
+        let mut turn = format.render(messages, options, &self.tokenizer.controls)?;
+        let media = std::mem::take(&mut turn.media);
+        self.tokenize(&turn.rendered.prompt, &media, context, cancel).map(|prompt| (turn, prompt))
     }
 
     /// Tokenizes a rendered conversation, and puts its images and sounds at their marks.
     fn tokenize(
         &self,
         rendered: &str,
-        messages: &[Message],
+        media: &[Part],
         context: usize,
         cancel: &CancelToken,
     ) -> Result<Prompt> {
-        let media: Vec<_> = messages
-            .iter()
-            .flat_map(|message| &message.content)
-            .filter(|part| !matches!(part, Part::Text(_)))
-            .collect();
         if rendered.matches(MEDIA_MARK).count() != media.len() || rendered.ends_with(MEDIA_MARK) {
             return Err(Error::invalid(
                 "messages",
@@ -209,7 +203,7 @@ impl Prompter {
             opening => self.tokenizer.encode_prompt(opening, context, cancel)?,
         };
         let mut prompt = Prompt { tokens, ..Prompt::default() };
-        for (part, text) in media.into_iter().zip(stretches) {
+        for (part, text) in media.iter().zip(stretches) {
             let senses = self.senses.as_ref().ok_or_else(crate::backend::wrong_job)?;
             senses.place(part, &mut prompt.tokens, &mut prompt.media, cancel)?;
             self.tokenizer.refuse_far_too_long(text, context, cancel)?;

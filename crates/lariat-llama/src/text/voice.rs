@@ -8,7 +8,7 @@ use lariat_core::{CancelToken, Error, Feature, Format, Result, Sampling, TextOpt
 
 use crate::chat::{ChatFormat, Thoughts, Turn, TurnMarks, answer_format, must_call};
 use crate::ffi::{Grammar, Rendered, Sampler, Token, Vocab};
-use crate::reply::{Chooser, Guides, Reader, Rule, Syntax, Thinking};
+use crate::reply::{Chooser, Guides, Reader, Rule, Syntax, Thinking, respaced};
 use crate::tokenizer::Tokenizer;
 
 pub const NO_THINKING: &str = "the chat template has no place for thinking";
@@ -47,18 +47,22 @@ impl Voices {
     pub fn for_chat(
         &self,
         format: &ChatFormat,
-        turn: Turn,
+        mut turn: Turn,
         options: &TextOptions,
         cancel: &CancelToken,
     ) -> Result<Voice> {
-        let (thoughts, may_call) =
-            (Thoughts::new(&turn.rendered), !options.callable_tools().is_empty());
+        let may_call = !options.callable_tools().is_empty();
+        let begun = turn.prefill.as_ref().map(|it| it.text.clone()).filter(|it| !it.is_empty());
+        let thoughts = match &mut turn.prefill {
+            Some(prefill) => prefill.thoughts.take(),
+            None => Thoughts::new(&turn.rendered),
+        };
         let Rendered { stops, preserved, grammar, triggers, thinks, thought_ends, parser, .. } =
             turn.rendered;
         if options.reasoning == Some(true) && !thinks {
             return Err(Error::unsupported(Feature::Reasoning, NO_THINKING));
         }
-        if options.reasoning_budget.is_some() && thinks && thoughts.is_none() {
+        if options.reasoning_budget.is_some() && thinks && thoughts.is_none() && begun.is_none() {
             return Err(Error::unsupported(
                 Feature::ReasoningBudget,
                 "the chat template does not mark where thinking starts",
@@ -68,7 +72,7 @@ impl Voices {
         let budget =
             if options.reasoning == Some(false) { Some(0) } else { options.reasoning_budget };
 
-        let (rule, syntax) = match answer_format(options) {
+        let (mut rule, syntax) = match answer_format(options) {
             _ if turn.generic => (
                 Rule::Guide(Box::new(self.guides()?.for_tools(options, cancel)?)),
                 Syntax::GenericTools,
@@ -91,7 +95,10 @@ impl Voices {
             }
             None => (Rule::Free, Syntax::Plain),
         };
-        let is_led = rule.covers_answer() || must_call(options);
+        if let Some((text, format)) = begun.as_ref().zip(answer_format(options)) {
+            self.skip_prefill(&mut rule, text, format)?;
+        }
+        let is_led = begun.is_none() && (rule.covers_answer() || must_call(options));
         let marks = if is_led || thoughts.is_some() && budget.is_some() {
             format.marks(must_call(options) && !turn.generic).clone()
         } else {
@@ -103,7 +110,22 @@ impl Voices {
         let mut reader = Reader::new(syntax, options, stops, thought_ends);
         reader.drops_first_space = answer_format(options).is_none()
             && !turn.rendered.prompt.ends_with(char::is_whitespace);
+        if let Some(prefill) = &turn.prefill {
+            reader.resume(prefill);
+        }
         self.voice(options, rule, thinking, reader, &preserved)
+    }
+
+    /// A format applies to the whole message, so the reply takes it up where the caller left off.
+    fn skip_prefill(&self, rule: &mut Rule, text: &str, format: &Format) -> Result<()> {
+        let is_json = matches!(format, Format::Json | Format::JsonSchema(_));
+        let text = if is_json { respaced(text) } else { text.to_owned() };
+        rule.skip(&text, &self.tokenizer)?.then_some(()).ok_or_else(|| {
+            let order = if is_json { ", with properties in the schema's order" } else { "" };
+            let reason =
+                format!("the last message is not the start of a reply in the format{order}");
+            Error::invalid("continue_final_message", reason)
+        })
     }
 
     /// A grammar that covers the whole turn starts with the part that the prompt already has.

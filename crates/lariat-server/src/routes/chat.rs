@@ -25,6 +25,7 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
     request.read_reasoning(&mut fields)?;
     tools::read(&mut fields, &mut request.options, &mut request.names)?;
     request.options.trim = fields.flag("trim")?;
+    request.options.continue_final_message = messages::continues_final(&mut fields)?;
     request.options.logprobs = match (fields.flag("logprobs")?, fields.take("top_logprobs")?) {
         (true, top) => Some(top.unwrap_or(0)),
         (false, None | Some(0)) => None,

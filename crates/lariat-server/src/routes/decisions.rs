@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::State;
 use lariat::{DecisionRequest, Decisions};
 
@@ -11,7 +12,9 @@ use crate::error::{ApiError, FieldNames, Result};
 use crate::wire::Fields;
 use crate::work::Work;
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Json<Decisions>> {
+pub async fn create(State(app): State<Arc<App>>, body: Bytes) -> Result<Json<Decisions>> {
+    let mut fields = Fields::from_json(&body)?;
+    DecisionRequest::refuse_repeats(&body)?;
     let model = app.choose(&mut fields)?;
     let names = FieldNames::default().with("files", "files").with("images", "images");
     let request = DecisionRequest::try_from(fields.into_rest())

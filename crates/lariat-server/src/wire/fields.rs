@@ -40,12 +40,7 @@ impl<S: Send + Sync> FromRequest<S> for Fields {
         let body = Bytes::from_request(request, state)
             .await
             .map_err(|error| ApiError::invalid("body", error))?;
-        let json = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&body);
-        check_size(json)?;
-        let map = serde_json::from_slice(json).map_err(|error| {
-            ApiError::invalid("body", format!("it is not a JSON object: {error}"))
-        })?;
-        Ok(Self::of_request(map))
+        Self::from_json(&body)
     }
 }
 
@@ -79,6 +74,15 @@ fn check_size(json: &[u8]) -> Result {
 }
 
 impl Fields {
+    pub fn from_json(body: &[u8]) -> Result<Self> {
+        let json = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body);
+        check_size(json)?;
+        let map = serde_json::from_slice(json).map_err(|error| {
+            ApiError::invalid("body", format!("it is not a JSON object: {error}"))
+        })?;
+        Ok(Self::of_request(map))
+    }
+
     pub fn of_request(map: Map<String, Value>) -> Self {
         let mut fields = Self { path: String::new(), map };
         fields.accept(&BOOKKEEPING);

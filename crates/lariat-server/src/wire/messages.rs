@@ -10,6 +10,21 @@ pub fn read(request: &mut Fields) -> Result<Vec<Message>> {
     request.list("messages", message)
 }
 
+/// vLLM's two switches. A reply starts a new turn or continues the last, never both or neither.
+pub fn continues_final(request: &mut Fields) -> Result<bool> {
+    const NEW_TURN: &str = "add_generation_prompt";
+    let continues = request.flag("continue_final_message")?;
+    match request.take(NEW_TURN)? {
+        Some(true) if continues => {
+            Err(request.invalid(NEW_TURN, "it contradicts continue_final_message"))
+        }
+        Some(false) if !continues => {
+            Err(request.unsupported(NEW_TURN, "it can be false only with continue_final_message"))
+        }
+        _ => Ok(continues),
+    }
+}
+
 fn message(fields: &mut Fields) -> Result<Message> {
     let name: String = fields.require("role")?;
     let role: Role = name.parse().map_err(|_| {
@@ -71,10 +86,15 @@ fn tool_call(fields: &mut Fields) -> Result<ToolCall> {
     fields.accept(&["index"]);
     let mut function = tools::function_of(fields)?;
     function.accept(&["parsed_arguments"]);
+    // Clients leave out the arguments of a call that has none, and some send them parsed.
+    let arguments = match function.value("arguments") {
+        Some(Value::String(text)) => text,
+        parsed => parsed.unwrap_or_default().to_string(),
+    };
     let call = ToolCall::new(
         fields.require::<String>("id")?,
         function.require::<String>("name")?,
-        function.require::<String>("arguments")?,
+        arguments,
     );
     function.finish().map(|()| call)
 }

@@ -24,6 +24,10 @@ pub fn start(
     mut messages: Vec<Message>,
     options: TextOptions,
 ) -> Result<Task<Reply>> {
+    if options.continue_final_message {
+        let reason = "a session's turns are whole; use Engine::chat_with on its history";
+        return Err(Error::unsupported("continue_final_message", reason));
+    }
     anchor_media(&mut messages)?;
     let relay = Relay::new();
     let serial = session.history.lock().begin(messages, &relay)?;

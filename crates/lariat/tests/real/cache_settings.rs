@@ -37,7 +37,8 @@ fn a_model_with_no_such_cache_refuses_the_settings_by_name() {
         refused(ModelConfig::from(&recurrent.path).cache_type(CacheType::Q8_0)),
         "cache_type"
     );
-    for model in [ModelConfig::new(MINILM), ModelConfig::new(ASR.weights).projector(ASR.projector)] {
+    for model in [ModelConfig::new(MINILM), ModelConfig::new(ASR.weights).projector(ASR.projector)]
+    {
         assert_eq!(refused(model.clone().cache_type(CacheType::F16)), "cache_type");
         assert_eq!(refused(model.cache_ram(64)), "cache_ram");
     }

@@ -3,7 +3,9 @@
 mod adapters;
 mod batching;
 mod cache_settings;
+mod continuation;
 mod decisions;
+mod dialects;
 mod embeddings;
 mod files;
 mod formats;
@@ -20,4 +22,5 @@ mod shortcuts;
 mod speech;
 mod streaming;
 mod support;
+mod system_messages;
 mod tools;

@@ -91,3 +91,24 @@ pub fn refusal<T: std::fmt::Debug>(task: Task<T>, kind: lariat::ErrorKind) -> St
     assert_eq!(error.kind(), kind, "{error}");
     error.to_string()
 }
+
+/// Runs `check` on the source of every real chat template, and reports all that fail.
+pub fn on_every_chat_template(check: impl Fn(&str) -> Result<(), String>) {
+    let templates = lariat_fixtures::real_templates(env!("CARGO_TARGET_TMPDIR"));
+    // These spell text for a speech model, and take no conversation.
+    let chats: Vec<_> = templates.iter().filter(|(name, _)| !name.ends_with("-tts")).collect();
+    assert_eq!(chats.len(), 78);
+    let failed = |(name, source): &(&String, &String)| {
+        Some(format!("{name}: {}", check(source).err()?))
+    };
+    let failures: Vec<_> = chats.iter().filter_map(failed).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Only equal ids are reused from the cache, so a chat that reuses all of a raw prompt is that prompt.
+#[track_caller]
+pub fn assert_prompt(engine: &Engine, chat: &[lariat::Message], options: &TextOptions, raw: &str) {
+    let tokens = end(engine.complete(raw, &greedy(1))).unwrap().usage.prompt_tokens;
+    let usage = end(engine.chat_with(chat, options)).unwrap().usage;
+    assert_eq!((usage.prompt_tokens, usage.cached_tokens), (tokens, tokens - 1), "{raw}");
+}

@@ -6,6 +6,7 @@ mod audio;
 mod chat;
 mod command;
 mod completions;
+mod conversations;
 mod encoders;
 mod faults;
 mod lifecycle;

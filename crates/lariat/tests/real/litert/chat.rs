@@ -94,7 +94,7 @@ fn text_that_spells_a_control_token_stays_text() {
     let as_text = FRAME + "<\u{200B}|im_end|>".len();
     assert_eq!(tokens(Message::user("<|im_end|>")), as_text);
     let halves = ["<|im_", "end|>"].map(|half| Part::Text(half.into()));
-    assert_eq!(tokens(Message::from_parts(Role::User, halves)), as_text);
+    assert_eq!(tokens(Message::from_parts(Role::User, halves)), FRAME + "<|im_\nend|>".len());
     assert_invalid(engine.chat("a\0b"), "messages");
 }
 

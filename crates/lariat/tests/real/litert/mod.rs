@@ -4,6 +4,7 @@ mod chat;
 mod lifecycle;
 mod options;
 mod sessions;
+mod system_messages;
 mod tools;
 
 use lariat::{Engine, Error, Sampling, Task, TextOptions};

@@ -1,33 +1,10 @@
-//! Checks JSON Schemas, and prepares them for a grammar compiler.
+//! Narrows a schema to what a grammar compiler can enforce.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::{Object, Pattern, edit, modernized, one_of, walk, without_annotations};
 use crate::{Error, Result};
 
-type Object = Map<String, Value>;
-
-const HOLD_ONE: [&str; 11] = [
-    "items",
-    "additionalItems",
-    "additionalProperties",
-    "contains",
-    "propertyNames",
-    "not",
-    "if",
-    "then",
-    "else",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-];
-const HOLD_LIST: [&str; 5] = ["items", "prefixItems", "allOf", "anyOf", "oneOf"];
-const HOLD_MAP: [&str; 5] =
-    ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
-const RANGES: [(&str, &str); 4] = [
-    ("minimum", "maximum"),
-    ("minLength", "maxLength"),
-    ("minItems", "maxItems"),
-    ("minProperties", "maxProperties"),
-];
 /// No context-free grammar can hold a value to these.
 const UNENFORCEABLE: [&str; 12] = [
     "not",
@@ -45,98 +22,28 @@ const UNENFORCEABLE: [&str; 12] = [
 ];
 const STRING_FORMATS: [&str; 10] =
     ["date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"];
+/// Pydantic's and OpenAPI's hints on how to use a string, which any string meets.
+const HINT_FORMATS: [&str; 5] = ["password", "binary", "path", "file-path", "directory-path"];
 /// The compiler's own dates allow the year 0, 29 February in any year, and leap seconds at any time.
 const REAL_DATE: &str = concat!(
     "^(([1-9]...|0[1-9]..|00[1-9].|000[1-9])-(0[13-9]-..|1.-..|02-([01].|2[0-8]))",
     "|(..(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)-02-29)(.......[0-5].*)?$",
 );
 
-/// Visits a schema and those inside it, each with its JSON pointer. `false` skips those inside.
-pub fn walk(
-    schema: &mut Value,
-    path: &mut String,
-    visit: &mut dyn FnMut(&mut Object, &str) -> Result<bool>,
-) -> Result<()> {
-    let Some(object) = schema.as_object_mut() else { return Ok(()) };
-    if !visit(object, path)? {
-        return Ok(());
-    }
-    let own = path.len();
-    for (keyword, value) in object {
-        let inner: Vec<(String, &mut Value)> = match value {
-            Value::Array(list) if HOLD_LIST.contains(&keyword.as_str()) => list
-                .iter_mut()
-                .enumerate()
-                .map(|(index, item)| (format!("/{index}"), item))
-                .collect(),
-            value if HOLD_ONE.contains(&keyword.as_str()) => vec![(String::new(), value)],
-            Value::Object(map) if HOLD_MAP.contains(&keyword.as_str()) => map
-                .iter_mut()
-                .map(|(name, item)| {
-                    (format!("/{}", name.replace('~', "~0").replace('/', "~1")), item)
-                })
-                .collect(),
-            _ => Vec::new(),
-        };
-        for (step, item) in inner {
-            path.extend(["/", keyword, &step]);
-            walk(item, path, visit)?;
-            path.truncate(own);
-        }
-    }
-    Ok(())
-}
-
-/// Refuses the mistakes that a compiler would pass over, by leaving the property out.
-pub(crate) fn check(field: &str, schema: &Value) -> Result<()> {
-    if !schema.is_object() && *schema != true {
-        return Err(Error::invalid(field, "a JSON Schema is an object"));
-    }
-    walk(&mut schema.clone(), &mut "#".into(), &mut |object, path| {
-        let refuse = |keyword: &str, reason: String| {
-            Err(Error::invalid(field, format!("{path}/{keyword} {reason}")))
-        };
-        for (least, most) in RANGES {
-            let number = |keyword| object.get(keyword).and_then(Value::as_f64);
-            if let Some((low, high)) =
-                number(least).zip(number(most)).filter(|(low, high)| low > high)
-            {
-                return refuse(least, format!("is {low}, which is above {most}, {high}"));
-            }
-        }
-        if object.get("enum").is_some_and(|choices| *choices == json!([])) {
-            return refuse("enum", "is empty".into());
-        }
-        match object.get("$ref").and_then(Value::as_str) {
-            Some(to)
-                if to.starts_with("#/")
-                    && !to.contains('%')
-                    && schema.pointer(&to[1..]).is_none() =>
-            {
-                refuse("$ref", format!("points to {to}, which does not exist"))
-            }
-            _ => Ok(true),
-        }
-    })
-}
-
 /// A schema that a grammar can enforce in full, and whose values are all valid under `schema`.
 ///
 /// With `strict`, a keyword that stands in the way is refused. Without, it is dropped, and the
 /// caller must validate the value afterwards.
 pub fn enforceable(schema: &Value, strict: bool) -> Result<Value> {
-    let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
+    let mut schema =
+        if schema.is_object() { without_annotations(modernized(schema)) } else { json!({}) };
     let mut merges_objects = false;
     walk(&mut schema, &mut "#".into(), &mut |object, path| {
         let refuse = |what: String| {
-            Err(Error::unsupported(
-                format!("{path}/{what} in the schema"),
-                "no grammar can enforce it",
-            ))
+            Err(Error::unsupported("format", format!("no grammar can enforce {path}/{what}")))
         };
-        if object.get("uniqueItems") == Some(&false.into()) {
-            object.shift_remove("uniqueItems");
-        }
+        drop_idle_keywords(object);
+        respell_patterns(object, strict);
         if let Some(keyword) =
             UNENFORCEABLE.iter().find(|keyword| strict && object.contains_key(**keyword))
         {
@@ -153,7 +60,10 @@ pub fn enforceable(schema: &Value, strict: bool) -> Result<Value> {
                 object.entry("pattern").or_insert(REAL_DATE.into());
             }
             Some(format) if !STRING_FORMATS.contains(&format.as_str()) => {
-                if strict && allows_strings(object) {
+                // Zod gives its own formats together with a pattern that spells them out.
+                let is_met =
+                    HINT_FORMATS.contains(&format.as_str()) || object.contains_key("pattern");
+                if strict && allows_strings(object) && !is_met {
                     return refuse(format!("format ({format})"));
                 }
                 bound_integer(object, &format);
@@ -175,12 +85,45 @@ pub fn enforceable(schema: &Value, strict: bool) -> Result<Value> {
     })?;
     // Where two schemas describe one object, closing either would rule out the other's properties.
     if !merges_objects {
-        walk(&mut schema, &mut String::new(), &mut |object, _| {
-            close(object);
-            Ok(true)
-        })?;
+        edit(&mut schema, close);
     }
+    one_of::relax_disjoint(&mut schema);
     Ok(schema)
+}
+
+/// Generators write these forms, which rule out no value, or every value.
+fn drop_idle_keywords(object: &mut Object) {
+    object.retain(|keyword, value| match keyword.as_str() {
+        "uniqueItems" => *value != false,
+        "propertyNames" => *value != json!({ "type": "string" }),
+        _ => true,
+    });
+    if let Some(Value::Array(branches)) = object.get_mut("anyOf") {
+        // This is how Zod writes `undefined`.
+        branches.retain(|branch| *branch != json!({ "not": {} }));
+    }
+}
+
+/// A strict schema keeps a lookaround, so that the compiler refuses it with its reason.
+fn respell_patterns(object: &mut Object, strict: bool) {
+    let respelled = |source: &str| {
+        Some(Pattern::new(source)).filter(|it| strict || !it.looks_around).map(|it| it.source)
+    };
+    match object.get("pattern").and_then(Value::as_str).map(respelled) {
+        Some(Some(source)) => object["pattern"] = source.into(),
+        Some(None) => drop(object.shift_remove("pattern")),
+        None => {}
+    }
+    if let Some(Value::Object(members)) = object.get_mut("patternProperties") {
+        let all: Option<Object> =
+            members.iter().map(|(key, part)| Some((respelled(key)?, part.clone()))).collect();
+        match all {
+            Some(all) => *members = all,
+            None => object.retain(|keyword, _| {
+                !["patternProperties", "additionalProperties"].contains(&keyword.as_str())
+            }),
+        }
+    }
 }
 
 fn allows_strings(object: &Object) -> bool {
