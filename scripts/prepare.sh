@@ -35,6 +35,13 @@ conda_install() {
   micromamba $verb --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
 }
 
+# usage: build_for_development TARGET_FLAGS...
+# Builds with the profile and the features of `cargo test --workspace`, so that no dependency is
+# compiled twice. Naming an example is what turns the tests' features on.
+build_for_development() {
+  cargo build --manifest-path "$repository/Cargo.toml" --workspace --locked --example test_models "$@"
+}
+
 has_libclang() {
   [[ -n ${LIBCLANG_PATH:-} ]] || compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null ||
     compgen -G '/usr/lib*/libclang.so*' >/dev/null

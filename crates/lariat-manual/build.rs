@@ -14,7 +14,7 @@ const STAND_INS: [(&str, &str); 5] = [
     ),
     (r#""hf://convaiinnovations/laya""#, "lariat_fixtures::tiny_laya()"),
     (r#""model.gguf""#, "lariat_fixtures::SMOLLM2"),
-    (r#""sign.png""#, r#""../lariat/tests/samples/hotel.png""#),
+    (r#""sign.png""#, r#""../lariat-fixtures/images/hotel.png""#),
     (r#""miso.chat""#, r#"concat!(env!("OUT_DIR"), "/miso.chat")"#),
 ];
 

@@ -3,11 +3,10 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use lariat::{Event, Pcm};
-use serde::Serialize;
-use serde_json::json;
+use lariat::{Error, Event, Pcm};
+use lariat_wire::{event_json, failure_json};
 
-use crate::status::{Failure, LariatStatus, Result};
+use crate::status::LariatStatus;
 
 /// The events that can be handled without reading JSON.
 #[repr(i32)]
@@ -72,28 +71,23 @@ pub struct Delivery {
     audio: Pcm,
 }
 
-#[derive(Serialize)]
-struct Done<T> {
-    done: T,
-}
-
 impl Delivery {
     pub fn of_event(event: Event) -> Self {
-        match event {
-            Event::Audio(audio) => {
-                let (count, rate) = (audio.samples.len(), audio.sample_rate);
-                let json = json!({ "audio": { "sample_count": count, "sample_rate": rate } });
+        match (event_json(&event), event) {
+            (Err(error), _) => Self::of_failure(&error),
+            (Ok(json), Event::Audio(audio)) => {
                 Self { audio, ..Self::new(LariatEventKind::Audio, json, "") }
             }
-            Event::Text(ref text) => Self::new(LariatEventKind::Text, &event, text),
-            other => Self::new(LariatEventKind::Other, other, ""),
+            (Ok(json), Event::Text(text)) => Self::new(LariatEventKind::Text, json, &text),
+            (Ok(json), _) => Self::new(LariatEventKind::Other, json, ""),
         }
     }
 
-    pub fn of_outcome(outcome: Result<impl Serialize>) -> Self {
-        outcome.map_or_else(Self::of_failure, |done| {
-            Self::new(LariatEventKind::Done, Done { done }, "")
-        })
+    pub fn of_outcome(outcome: lariat::Result<String>) -> Self {
+        match outcome {
+            Ok(json) => Self::new(LariatEventKind::Done, json, ""),
+            Err(error) => Self::of_failure(&error),
+        }
     }
 
     pub fn view(&self) -> LariatEvent {
@@ -110,25 +104,13 @@ impl Delivery {
         }
     }
 
-    fn of_failure(failure: Failure) -> Self {
-        let json = json!({ "failed": failure.to_json() });
-        Self {
-            status: failure.status,
-            ..Self::new(LariatEventKind::Failed, json, &failure.message)
-        }
+    fn of_failure(error: &Error) -> Self {
+        let failed = Self::new(LariatEventKind::Failed, failure_json(error), &error.to_string());
+        Self { status: error.kind().into(), ..failed }
     }
 
-    fn new(kind: LariatEventKind, json: impl Serialize, text: &str) -> Self {
-        match serde_json::to_string(&json) {
-            Ok(json) => Self {
-                kind,
-                status: LariatStatus::Ok,
-                json: json + "\0",
-                text: format!("{text}\0"),
-                audio: Pcm::default(),
-            },
-            // Only a result can hold what JSON cannot: a path that is not Unicode.
-            Err(error) => Self::of_failure(lariat::Error::unsupported("this result", error).into()),
-        }
+    fn new(kind: LariatEventKind, json: String, text: &str) -> Self {
+        let (json, text) = (json + "\0", format!("{text}\0"));
+        Self { kind, status: LariatStatus::Ok, json, text, audio: Pcm::default() }
     }
 }

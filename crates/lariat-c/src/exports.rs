@@ -11,7 +11,6 @@ use lariat::Engine;
 use crate::event::LariatEvent;
 use crate::handles::Handles;
 use crate::pointers::{items, output, text};
-use crate::requests::{self, Request};
 use crate::running::Running;
 use crate::status::{self, LariatStatus, Result, guarded};
 
@@ -54,7 +53,7 @@ pub unsafe extern "C" fn lariat_engine_new(
     guarded(|| {
         // SAFETY: the caller passes a place to write to and a C string, or nulls.
         let (engine, config) = unsafe { (output("engine", engine)?, text("config", config)?) };
-        *engine = ENGINES.add(Engine::new(requests::engine_config(config)?));
+        *engine = ENGINES.add(Engine::new(lariat_wire::engine_config(config)?));
         Ok(())
     })
 }
@@ -92,8 +91,8 @@ pub unsafe extern "C" fn lariat_start(
                 buffers.collect::<Result<_>>()?,
             )
         };
-        let engine = ENGINES.get(engine)?;
-        *task = TASKS.add(Request::new(request, buffers)?.start_on(&engine, method)?.into());
+        let started = lariat_wire::start(&ENGINES.get(engine)?, method, request, buffers)?;
+        *task = TASKS.add(Running::new(started).into());
         Ok(())
     })
 }
@@ -109,7 +108,7 @@ pub unsafe extern "C" fn lariat_manage(
         // SAFETY: the caller passes a place to write to and two C strings, or nulls.
         let (task, method, request) =
             unsafe { (output("task", task)?, text("method", method)?, text("request", request)?) };
-        *task = TASKS.add(Request::new(request, Vec::new())?.manage(method)?.into());
+        *task = TASKS.add(Running::new(lariat_wire::manage(method, request)?).into());
         Ok(())
     })
 }

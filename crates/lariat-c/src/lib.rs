@@ -1,4 +1,4 @@
-//! Lariat's C ABI. `include/lariat.h` is its reference, and `docs/c.md` describes its JSON.
+//! Lariat's C ABI. `include/lariat.h` is its reference, and `lariat-wire` reads and writes its JSON.
 //!
 //! Handles are numbers that are never used twice. With pointers, a repeated close or a call that
 //! races one could not be told from a good call.
@@ -6,10 +6,6 @@
 mod event;
 mod exports;
 mod handles;
-mod json;
-mod media;
-mod messages;
 mod pointers;
-mod requests;
 mod running;
 mod status;

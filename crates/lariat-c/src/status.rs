@@ -6,7 +6,6 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lariat::{Error, ErrorKind};
-use serde_json::{Value, json};
 
 /// How a call or a task ended. A later version may add failures.
 #[repr(i32)]
@@ -52,8 +51,6 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 pub struct Failure {
     pub status: LariatStatus,
     pub message: String,
-    /// The fields of the error, as an object.
-    details: Value,
 }
 
 thread_local! {
@@ -67,7 +64,7 @@ pub fn guarded(body: impl FnOnce() -> Result) -> LariatStatus {
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Err(Failure::internal(format!("Lariat panicked: {text}")))
     });
-    let Err(Failure { status, message, .. }) = outcome else { return LariatStatus::Ok };
+    let Err(Failure { status, message }) = outcome else { return LariatStatus::Ok };
     let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
     // A host may call from a thread's own destructors, when there is nowhere left to keep it.
     let _ = LAST_MESSAGE.try_with(|last| last.replace(message));
@@ -84,42 +81,38 @@ impl Failure {
     }
 
     pub fn misuse(message: impl Display) -> Self {
-        Self { status: LariatStatus::Misuse, message: message.to_string(), details: json!({}) }
+        Self { status: LariatStatus::Misuse, message: message.to_string() }
     }
 
     pub fn internal(message: impl Display) -> Self {
         Self { status: LariatStatus::Internal, ..Self::misuse(message) }
     }
-
-    pub fn to_json(&self) -> Value {
-        let mut json = self.details.clone();
-        json["kind"] = format!("{:?}", self.status).into();
-        json["message"] = self.message.as_str().into();
-        json
-    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let status = match error.kind() {
-            ErrorKind::InvalidInput => LariatStatus::InvalidInput,
-            ErrorKind::Unsupported => LariatStatus::Unsupported,
-            ErrorKind::ContextExceeded => LariatStatus::ContextExceeded,
-            ErrorKind::Model => LariatStatus::Model,
-            ErrorKind::Download => LariatStatus::Download,
-            ErrorKind::Inference => LariatStatus::Inference,
-            ErrorKind::Truncated => LariatStatus::Truncated,
-            ErrorKind::Busy => LariatStatus::Busy,
-            ErrorKind::Cancelled => LariatStatus::Cancelled,
-            ErrorKind::TimedOut => LariatStatus::TimedOut,
-            ErrorKind::Closed => LariatStatus::Closed,
-            ErrorKind::WorkerLost => LariatStatus::WorkerLost,
-            ErrorKind::CleanupUnverified => LariatStatus::CleanupUnverified,
-            _ => LariatStatus::Internal,
-        };
-        let tagged = json!(error);
-        let fields = tagged.as_object().and_then(|variant| variant.values().next());
-        Self { status, message: error.to_string(), details: fields.cloned().unwrap_or(json!({})) }
+        Self { status: error.kind().into(), message: error.to_string() }
+    }
+}
+
+impl From<ErrorKind> for LariatStatus {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::InvalidInput => Self::InvalidInput,
+            ErrorKind::Unsupported => Self::Unsupported,
+            ErrorKind::ContextExceeded => Self::ContextExceeded,
+            ErrorKind::Model => Self::Model,
+            ErrorKind::Download => Self::Download,
+            ErrorKind::Inference => Self::Inference,
+            ErrorKind::Truncated => Self::Truncated,
+            ErrorKind::Busy => Self::Busy,
+            ErrorKind::Cancelled => Self::Cancelled,
+            ErrorKind::TimedOut => Self::TimedOut,
+            ErrorKind::Closed => Self::Closed,
+            ErrorKind::WorkerLost => Self::WorkerLost,
+            ErrorKind::CleanupUnverified => Self::CleanupUnverified,
+            _ => Self::Internal,
+        }
     }
 }
 

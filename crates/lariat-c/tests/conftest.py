@@ -3,6 +3,12 @@
 import pytest
 from built import LIBRARY, TARGET
 from lariat import Engine, Library
+from schema_check import check_every_call
+
+
+@pytest.fixture(autouse=True)
+def schema(monkeypatch):
+    check_every_call(monkeypatch)
 
 
 @pytest.fixture(scope="session")

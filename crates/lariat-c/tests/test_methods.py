@@ -79,7 +79,7 @@ def test_formats_and_tokens(load):
 
 def test_an_image_is_the_same_from_a_path_or_a_buffer(load):
     engine = load("hf://HuggingFaceTB/SmolVLM-256M-Instruct", image_tokens=64)
-    sign = CRATES / "lariat/tests/samples/hotel.png"
+    sign = CRATES / "lariat-fixtures/images/hotel.png"
 
     def ask(image, buffers):
         messages = [
@@ -144,6 +144,21 @@ def test_models_are_managed_without_an_engine(library, tmp_path):
     assert "litert" in library.manage("install_runtime", runtime="litert_lm").lower()
     with pytest.raises(LariatError, match="nobody/nothing"):
         library.manage("remove", source="hf://nobody/nothing")
+
+
+def test_storage_is_set_in_json(library, load, tmp_path):
+    storage = {"home": str(tmp_path / "own"), "hub_cache": str(tmp_path / "hub"), "offline": True}
+    assert library.manage("system_info", storage=storage)["home"] == storage["home"]
+    assert library.manage("list", storage=storage) == []
+    with pytest.raises(LariatError, match="offline"):
+        load(SMOLLM2, {"storage": storage})
+    load(CRATES / "lariat-fixtures/encoders/laya", {"storage": storage})
+    assert len(library.manage("list", storage=storage)) == 1
+
+
+def test_the_cache_is_set_with_the_model(load):
+    model = load(SMOLLM2, context=512, cache_type="q8_0", cache_ram=5).run("status")["model"]
+    assert (model["cache_type"], model["cache_ram"]) == ("q8_0", 5)
 
 
 @pytest.mark.parametrize("config", [{}, WORKER])

@@ -7,8 +7,6 @@ use std::time::Duration;
 use lariat::CancelHandle;
 use parking_lot::Mutex;
 
-use crate::failure::Result;
-
 pub const EXIT_CODE: u8 = 130;
 /// How long an orderly close may take. After that the exit itself ends the worker.
 const ORDERLY_EXIT: Duration = Duration::from_millis(400);
@@ -25,7 +23,7 @@ pub enum OnInterrupt {
     CancelOnly,
 }
 
-pub fn install() -> Result {
+pub fn install() -> std::io::Result<()> {
     let handler = || {
         let current = CURRENT.lock().take();
         let exits = !matches!(current, Some((_, OnInterrupt::CancelOnly)));

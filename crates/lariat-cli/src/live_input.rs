@@ -57,7 +57,7 @@ fn copy(audio: &mut LiveAudio) -> Result {
     Ok(())
 }
 
-/// Taken as samples, a file would be noise or have the wrong speed, and give no error.
+/// Refuses an audio file. Read as raw samples, it would be noise or have the wrong speed.
 fn is_a_file(start: &[u8]) -> bool {
     let signatures: [&[u8]; 8] =
         [b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1A\x45\xDF\xA3"];

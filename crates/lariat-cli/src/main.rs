@@ -1,5 +1,6 @@
 //! The `lariat` command.
 
+mod atomic_file;
 mod commands;
 mod driver;
 mod failure;
@@ -10,7 +11,6 @@ mod live_input;
 mod model_args;
 mod output;
 mod progress;
-mod replacement;
 mod reply_display;
 mod sampling_args;
 mod text_args;
@@ -46,6 +46,8 @@ fn main() -> ExitCode {
         .with_max_level(level)
         .without_time()
         .init();
-    let outcome = interrupt::install().and_then(|()| cli.command.run(cli.json));
+    let outcome = interrupt::install()
+        .map_err(failure::Failure::from)
+        .and_then(|()| cli.command.run(cli.json));
     outcome.map_or_else(|failure| failure.report(cli.json), |()| ExitCode::SUCCESS)
 }

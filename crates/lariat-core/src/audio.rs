@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -16,11 +17,12 @@ use crate::{Error, Result};
 /// let silence = lariat::Pcm::new(vec![0.0; 8_000], 16_000);
 /// assert_eq!(silence.duration().as_millis(), 500);
 /// ```
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Pcm {
     /// The waveform, with full scale at -1 and 1.
     #[serde(with = "packed_samples")]
+    #[schemars(with = "Vec<f32>")]
     pub samples: Vec<f32>,
     /// Samples per second.
     pub sample_rate: u32,
@@ -47,13 +49,17 @@ impl fmt::Debug for Pcm {
 }
 
 /// Where audio comes from. A string or a path converts into a file. The format is told from the content.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum AudioSource {
     /// An audio file, which is read bit by bit.
     File(PathBuf),
     /// The content of an audio file.
-    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+    Bytes(
+        #[serde(with = "serde_bytes")]
+        #[schemars(with = "Vec<u8>")]
+        Vec<u8>,
+    ),
     /// Samples that are already decoded.
     Pcm(Pcm),
 }

@@ -1,15 +1,13 @@
 //! The seam between Lariat and a native runtime.
 
-use crate::{CancelToken, Event, Job, ModelInfo, Output, RequestId, Result};
+use crate::{CancelToken, Error, Event, Job, Output, RequestId, Result};
 
 /// A loaded model, driven one bounded step at a time. It owns no queue and no thread policy.
 /// Dropping it frees everything native.
 pub trait Backend {
-    /// What was loaded.
-    fn info(&self) -> ModelInfo;
-
-    /// Checks and prepares a valid job whose features the model has. A job that needs no model
-    /// pass is answered at once; any other is kept until it finishes or is removed.
+    /// Checks and prepares a valid job that the model has the features for, and whose options the
+    /// provider declares. A job that needs no model pass is answered at once. Any other is kept
+    /// until it finishes or is removed.
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>>;
 
     /// Advances as many of `runnable` as there is room for, preferring the earlier ones, and at
@@ -36,5 +34,10 @@ pub trait Host: Sync {
     fn finish(&self, id: RequestId, outcome: Result<Output>);
 
     /// Shows that a long native call is still working.
-    fn checkpoint(&self);
+    fn heartbeat(&self);
+}
+
+/// For a job that the provider did not declare, which the worker refuses before a backend sees it.
+pub fn undeclared(job: &Job) -> Error {
+    Error::unsupported(job.name(), "the model cannot do it")
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::job::{at_most, json_size};
+use crate::limits::{at_most, json_size};
 use crate::{AudioSource, Error, MAX_TEXT_BYTES, Message, Part, Result, Role};
 
 const MAX_MESSAGES: usize = 10_000;

@@ -1,5 +1,6 @@
 //! The one error type, whose variants are the outcomes a caller can act on.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The result of any Lariat call.
@@ -14,7 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///     other => panic!("{other:?}"),
 /// }
 /// ```
-#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum Error {
     /// The caller's input is wrong.

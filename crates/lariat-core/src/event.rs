@@ -1,5 +1,6 @@
 //! What a task streams before it ends.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Logprob, Message, Pcm, Progress, Segment, ToolCallDelta};
@@ -16,7 +17,7 @@ use crate::{Logprob, Message, Pcm, Progress, Segment, ToolCallDelta};
 ///     }
 /// }
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {

@@ -1,9 +1,10 @@
 //! The shapes that a reply can be held to.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::job::{at_most, json_size};
+use crate::limits::{at_most, json_size};
 use crate::{Error, Feature, Result};
 
 pub(crate) const MAX_FORMAT_BYTES: usize = 1 << 20;
@@ -15,7 +16,7 @@ pub(crate) const MAX_FORMAT_BYTES: usize = 1 << 20;
 /// let options = lariat::TextOptions::new().format(lariat::Format::Regex("yes|no".into()));
 /// assert!(options.validate().is_ok());
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {

@@ -3,19 +3,24 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::job::at_most;
+use crate::limits::at_most;
 use crate::{Error, Result};
 
 /// Where an image comes from. A string or a path converts into a file. The format is told from the content.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum ImageSource {
     /// An image file.
     File(PathBuf),
     /// The content of an image file.
-    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+    Bytes(
+        #[serde(with = "serde_bytes")]
+        #[schemars(with = "Vec<u8>")]
+        Vec<u8>,
+    ),
 }
 
 impl ImageSource {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::options::options;
 use crate::{CacheType, Capabilities, Error, Quantization, Result, setters};
 
 const MAX_THREADS: usize = 512;
@@ -15,7 +17,7 @@ const MAX_IMAGE_TOKENS: usize = 1 << 16;
 const MAX_CACHE_RAM_MIB: usize = 1 << 24;
 
 /// Where a model runs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Device {
@@ -39,7 +41,7 @@ pub enum Device {
 /// let model = lariat::ModelConfig::new("hf://HuggingFaceTB/SmolLM2-135M-Instruct").context(2048).threads(4);
 /// assert!(model.validate().is_ok());
 /// ```
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ModelConfig {
@@ -72,6 +74,20 @@ pub struct ModelConfig {
     /// Where to run.
     pub device: Device,
 }
+
+options!(ModelConfig {
+    source,
+    projector,
+    quantization,
+    threads,
+    context,
+    cache_type,
+    cache_ram,
+    parallel,
+    image_tokens,
+    rpc,
+    device,
+});
 
 impl ModelConfig {
     /// The model at `source`, with the defaults.
@@ -117,8 +133,8 @@ impl ModelConfig {
                 return Err(Error::invalid(field, format!("{count} is not between 1 and {most}")));
             }
         }
-        crate::job::at_most("cache_ram", self.cache_ram.unwrap_or(0), MAX_CACHE_RAM_MIB, "MiB")?;
-        crate::job::at_most("rpc", self.rpc.len(), MAX_RPC_WORKERS, "workers")?;
+        crate::limits::at_most("cache_ram", self.cache_ram.unwrap_or(0), MAX_CACHE_RAM_MIB, "MiB")?;
+        crate::limits::at_most("rpc", self.rpc.len(), MAX_RPC_WORKERS, "workers")?;
         match self.rpc.iter().enumerate().find(|(at, address)| self.rpc[..*at].contains(address)) {
             Some((_, address)) => Err(Error::invalid("rpc", format!("{address} is listed twice"))),
             None => Ok(()),
@@ -144,7 +160,7 @@ impl fmt::Debug for ModelConfig {
 }
 
 /// The native library that runs a model.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Runtime {
@@ -156,10 +172,12 @@ pub enum Runtime {
     LiteRtLm,
     /// candle, for Whisper checkpoints.
     Whisper,
+    /// One that has no variant here. [`ModelInfo::backend`] names it.
+    Other,
 }
 
 /// A loaded model, and the settings that it really runs with.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ModelInfo {
     /// The name in the file, or else the file's own.
@@ -168,6 +186,8 @@ pub struct ModelInfo {
     pub architecture: String,
     /// What runs it.
     pub runtime: Runtime,
+    /// The name of that, such as `llama.cpp`.
+    pub backend: String,
     /// Where it runs: never [`Device::Auto`].
     pub device: Device,
     /// The bytes of weights on each device, such as `CPU` or `CUDA0`, if the runtime tells.

@@ -1,11 +1,12 @@
 //! Progress reports, and the handle through which blocking work makes them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::CancelToken;
 
 /// A phase of work that can take long. Each names the unit of its [`Progress`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stage {
@@ -32,7 +33,7 @@ pub enum Stage {
 }
 
 /// How far a [`Stage`] has come. A reader that falls behind sees only the latest report.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Progress {
     /// The phase.

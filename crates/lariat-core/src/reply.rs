@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Logprob, Message, ToolCall};
 
 /// A finished chat reply or completion.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Reply {
     /// The whole text: the same as the streamed pieces, joined.
@@ -39,7 +40,7 @@ impl Reply {
 }
 
 /// Why generation ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FinishReason {
@@ -55,7 +56,7 @@ pub enum FinishReason {
 }
 
 /// Token counts for one request.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     /// Tokens in the prompt, cached ones included.
@@ -69,16 +70,19 @@ pub struct Usage {
 }
 
 /// Wall-clock times for one request, measured in the worker.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Timings {
     /// From arrival until work began.
     #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
     pub queue: Duration,
     /// From then until the first token.
     #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
     pub prefill: Duration,
     /// From the first token until the last.
     #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
     pub decode: Duration,
 }

@@ -2,8 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::options::options;
 use crate::{Error, Result, setters};
 
 /// How the next token is chosen. A field left unset takes the value that the model file
@@ -15,7 +17,7 @@ use crate::{Error, Result, setters};
 /// assert!(sampling.validate().is_ok());
 /// assert!(sampling.top_p(1.5).validate().is_err());
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sampling {
@@ -40,6 +42,19 @@ pub struct Sampling {
     /// Amounts added to the logits of token ids. Negative infinity bans a token.
     pub logit_bias: Vec<(u32, f32)>,
 }
+
+options!(Sampling {
+    temperature,
+    top_k,
+    top_p,
+    min_p,
+    repeat_penalty,
+    frequency_penalty,
+    presence_penalty,
+    penalty_window,
+    seed,
+    logit_bias,
+});
 
 impl Sampling {
     /// The model's own defaults.

@@ -1,10 +1,12 @@
 //! The options of a chat or completion request.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use serde_json::{Map, Value};
 
-use crate::job::{at_most, json_size};
+use crate::limits::{at_most, json_size};
+use crate::options::options;
 use crate::{Error, Feature, Format, Result, Sampling, Tool, ToolChoice, setters, tool};
 
 const MAX_STOPS: usize = 64;
@@ -22,7 +24,7 @@ const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 /// let json = r#"{"max_tokens": 200, "stop": ["\n\n"], "sampling": {"seed": 7}}"#;
 /// assert_eq!(serde_json::from_str::<TextOptions>(json).unwrap(), options);
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TextOptions {
@@ -63,6 +65,24 @@ pub struct TextOptions {
     /// turn. The reply is the continuation alone, and a format applies to the two together.
     pub continue_final_message: bool,
 }
+
+options!(TextOptions {
+    max_tokens,
+    stop,
+    trim,
+    format,
+    logprobs,
+    reproducible,
+    speculation,
+    tools,
+    tool_choice,
+    parallel_tool_calls,
+    reasoning,
+    reasoning_budget,
+    template,
+    template_args,
+    continue_final_message,
+} including sampling: Sampling);
 
 impl TextOptions {
     /// The defaults.

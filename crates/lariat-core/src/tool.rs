@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::job::{at_most, json_size};
+use crate::limits::{at_most, json_size};
 use crate::{Error, Result};
 
 const MAX_TOOLS: usize = 512;
@@ -24,7 +25,7 @@ const MAX_NAME_BYTES: usize = 128;
 /// let options = TextOptions::new().tool(weather).tool_choice(ToolChoice::Required);
 /// assert!(options.validate().is_ok());
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tool {
@@ -44,7 +45,7 @@ impl Tool {
 }
 
 /// Whether the model must call a tool.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ToolChoice {
@@ -60,7 +61,7 @@ pub enum ToolChoice {
 }
 
 /// A model's request to run a tool.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ToolCall {
@@ -105,7 +106,7 @@ impl ToolCall {
 
 /// The next piece of a call that is being written. Calls come one after another. Run one only
 /// once the reply lists it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolCallDelta {
     /// The call's place in the reply, from 0.

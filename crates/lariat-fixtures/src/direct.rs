@@ -13,7 +13,7 @@ pub struct Trace {
     /// How it ended.
     pub outcome: Option<Result<Output>>,
     /// How often native code reported that it was working.
-    pub checkpoints: usize,
+    pub heartbeats: usize,
     /// How long each step took.
     pub steps: Vec<Duration>,
 }
@@ -24,7 +24,7 @@ struct Recorder<F> {
     cancel_when: F,
 }
 
-/// Steps `job` to its end. `cancel_when` is asked after each event and each checkpoint.
+/// Steps `job` to its end. `cancel_when` is asked after each event and each heartbeat.
 pub fn trace(
     backend: &mut dyn Backend,
     job: &Job,
@@ -66,7 +66,7 @@ impl<F: Fn(&Trace) -> bool + Sync> Host for Recorder<F> {
         self.record(|trace| trace.outcome = Some(outcome));
     }
 
-    fn checkpoint(&self) {
-        self.record(|trace| trace.checkpoints += 1);
+    fn heartbeat(&self) {
+        self.record(|trace| trace.heartbeats += 1);
     }
 }

@@ -11,7 +11,7 @@ pub(crate) const WIDTH: usize = 64;
 const HEADS: usize = 2;
 const HEAD: usize = 32;
 const LAYERS: usize = 6;
-const EXPERTS: usize = 4;
+const EXPERTS: usize = 2;
 const SPECIAL_TOKENS: [&str; 3] = ["<unk>", "<s>", "</s>"];
 const TEMPLATE: &str = "{% for m in messages %}{{ m.role }}:{{ m.content }}\n{% endfor %}\
                         {% if add_generation_prompt %}assistant:<think></think>{% endif %}";
@@ -101,7 +101,8 @@ impl NoiseModel {
             Family::Mamba2 => recurrent.into(),
             Family::Qwen3Moe => vec![
                 ("expert_count", EXPERTS),
-                ("expert_used_count", 2),
+                // With fewer, rounding decides a near tie between two experts, and so the answer.
+                ("expert_used_count", EXPERTS),
                 ("expert_feed_forward_length", WIDTH),
             ],
         };
@@ -130,9 +131,13 @@ impl NoiseModel {
 
     fn add_vocabulary(&self, file: &mut NoiseFile) {
         let bytes = (0..=255).map(|byte| format!("<0x{byte:02X}>"));
-        let tokens: Vec<_> = SPECIAL_TOKENS.map(String::from).into_iter().chain(bytes).collect();
+        let mut tokens: Vec<_> =
+            SPECIAL_TOKENS.map(String::from).into_iter().chain(bytes).collect();
         // GGUF's numbers for an unknown token, a control token and a byte.
-        let kinds = [&[2, 3, 3][..], &[6; 256]].concat();
+        let mut kinds = [&[2, 3, 3][..], &[6; 256]].concat();
+        // SentencePiece spells a space like this. As bytes, it would be three tokens.
+        let space = SPECIAL_TOKENS.len() + usize::from(b' ');
+        (tokens[space], kinds[space]) = ("▁".into(), 1);
         file.gguf
             .text("tokenizer.ggml.model", "llama")
             .texts("tokenizer.ggml.tokens", &tokens)

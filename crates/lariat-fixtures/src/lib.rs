@@ -2,6 +2,7 @@
 
 pub mod bundles;
 mod direct;
+mod downloads;
 mod encoders;
 mod families;
 mod gguf;
@@ -13,6 +14,7 @@ mod templates;
 mod vision;
 
 pub use direct::{Trace, trace};
+pub use downloads::checkpoint_folder;
 pub use encoders::{
     MINILM, MS_MARCO, MULTILINGUAL_MINILM, decoder_embedder, decoder_reranker, encoder_fixture,
     recorded_results, tiny_bert, tiny_laya,

@@ -58,7 +58,7 @@ impl SpeechModel {
         LoadSpec {
             weights: vec![self.weights.into()],
             projector: Some(self.projector.into()),
-            threads: Some(1),
+            settings: ModelConfig::default().threads(1),
             ..LoadSpec::default()
         }
     }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use lariat_core::{Monitor, Result};
 
 use crate::disk;
-use crate::wait::Lock;
+use crate::lock::Lock;
 
 const FORMAT_VERSION: &str = "v1";
 
@@ -35,7 +35,7 @@ impl Home {
         self.0.join("imports")
     }
 
-    /// Whether this is an entry's own folder, by which one that lost its record is listed.
+    /// Whether this is an entry's own folder. An entry that has lost its record is listed by that path.
     pub fn is_entry(&self, path: &Path) -> bool {
         path.file_name().is_some()
             && path.parent().is_some_and(|parent| parent == self.urls() || parent == self.imports())

@@ -8,9 +8,9 @@ mod home;
 mod hub;
 mod imports;
 mod local;
+mod lock;
 mod net;
 mod resolved;
-mod safetensors;
 mod select;
 mod settings;
 mod shards;
@@ -20,7 +20,6 @@ mod urls;
 mod variant;
 mod wait;
 
-pub use self::safetensors::read_safetensors_header;
 pub use net::Proxies;
 pub use resolved::{Checkpoint, Entry, Resolved};
 pub use settings::Settings;

@@ -99,7 +99,8 @@ fn change_stamp(path: &Path) -> io::Result<String> {
     let metadata = fs::metadata(path)?;
     let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
     let stamp = format!("{} {}", metadata.len(), modified.as_nanos());
-    // A fine-tune has its base's size, and a copy can keep any modification time, but not this.
+    // A fine-tune has its base's size, and a copy can keep the old modification time. The inode's
+    // change time cannot be kept.
     #[cfg(unix)]
     let stamp = {
         use std::os::unix::fs::MetadataExt;

@@ -47,15 +47,22 @@ impl Settings {
 
     /// Reads `LARIAT_HOME`, the proxy variables, and the `HF_*` ones as `huggingface_hub` does.
     pub fn from_env() -> Result<Self> {
+        Self::from_env_with(None, None)
+    }
+
+    /// Like [`Self::from_env`], where the caller may have chosen the folders.
+    pub fn from_env_with(home: Option<PathBuf>, hub_cache: Option<PathBuf>) -> Result<Self> {
         let unset = |name| Error::invalid(name, "it must be set, since there is no home folder");
-        let home = path_var("LARIAT_HOME")
+        let home = home
+            .or_else(|| path_var("LARIAT_HOME"))
             .or_else(|| Some(dirs::cache_dir()?.join("lariat")))
             .ok_or_else(|| unset("LARIAT_HOME"))?;
         // huggingface_hub uses ~/.cache on every platform, not the platform's cache folder.
         let hf_home = path_var("HF_HOME")
             .or_else(|| Some(path_var("XDG_CACHE_HOME")?.join("huggingface")))
             .or_else(|| Some(dirs::home_dir()?.join(".cache").join("huggingface")));
-        let hub_cache = path_var("HF_HUB_CACHE")
+        let hub_cache = hub_cache
+            .or_else(|| path_var("HF_HUB_CACHE"))
             .or_else(|| Some(hf_home.as_ref()?.join("hub")))
             .ok_or_else(|| unset("HF_HOME"))?;
 

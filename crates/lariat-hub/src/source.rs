@@ -160,7 +160,7 @@ pub fn redact(source: &str) -> String {
     let Some((scheme, rest)) = split_scheme(source) else { return source.to_owned() };
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     let after_user = authority.rfind('@').map_or(0, |at| at + 1);
-    // A password with a bare `/`, `?` or `#` ends the authority early, leaving a port that is none.
+    // A password with a bare `/`, `?` or `#` ends the authority early, so the rest looks like a bad port.
     let cut_in_password = authority[after_user..]
         .rsplit_once(':')
         .is_some_and(|(_, port)| !port.ends_with(']') && port.parse::<u16>().is_err());

@@ -71,7 +71,7 @@ impl<'a> UrlEntry<'a> {
     pub fn offline_error(&self) -> Error {
         let source = self.source();
         Error::download(format!(
-            "{source} is not in the cache, and HF_HUB_OFFLINE forbids a download"
+            "{source} is not in the cache, and offline mode (HF_HUB_OFFLINE) forbids a download"
         ))
     }
 

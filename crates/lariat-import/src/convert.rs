@@ -10,21 +10,21 @@ use std::thread;
 use lariat_core::{Error, Monitor, Progress, Quantization, Result, Stage};
 
 use crate::architecture::RowOrder;
-use crate::folder::damaged;
+use crate::damage::damaged;
 use crate::gguf::{self, ALIGNMENT, Metadata, TensorEntry};
-use crate::storage::{Role, Storage};
 use crate::stored::Stored;
+use crate::tensor_type::{Role, TensorType};
 use crate::weights::{Source, Tensor};
 
 /// Weights converted between looks at the cancel flag: some 5 ms of the slowest quantizer.
 const SLICE_VALUES: usize = 1 << 16;
-/// More would wait on the disk.
+/// The most threads. More would only wait for the disk.
 const MAX_THREADS: usize = 8;
 
 /// A tensor with its format and its place among the file's data.
 struct Placed<'a> {
     tensor: &'a Tensor,
-    storage: Storage,
+    storage: TensorType,
     offset: u64,
 }
 
@@ -105,7 +105,7 @@ fn place(tensors: &[Tensor], quantization: Quantization) -> (Vec<Placed<'_>>, u6
     let mut end = 0;
     let mut all = Vec::new();
     for tensor in tensors {
-        let storage = Storage::choose(quantization, tensor.role, row_len(tensor), tied);
+        let storage = TensorType::choose(quantization, tensor.role, row_len(tensor), tied);
         let placed = Placed { tensor, storage, offset: end };
         end = (end + storage.bytes(placed.values())).next_multiple_of(ALIGNMENT);
         all.push(placed);

@@ -9,16 +9,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use lariat_core::{CancelToken, Error, Result};
 use serde::de::DeserializeOwned;
 
+use crate::damage::damaged;
 use crate::settings::Settings;
 
 /// Text files are parsed in memory. A tokenizer of 262,000 entries takes about a quarter of this.
 const MAX_TEXT_BYTES: u64 = 128 << 20;
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
-
-/// An [`Error::Model`] about one file.
-pub fn damaged(file: &Path, cause: impl Display) -> Error {
-    Error::model(format!("{}: {cause}", file.display()))
-}
 
 /// A checkpoint's folder. Reading from it stops on a cancel.
 #[derive(Clone, Copy)]

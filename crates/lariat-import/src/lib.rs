@@ -2,16 +2,17 @@
 //!
 //! `architecture` reads `config.json` into a plan: the metadata, and every tensor that the model
 //! must have. `tokenizer` adds the vocabulary. `weights` finds the tensors in the shards,
-//! `storage` picks a format for each, and `convert` streams them into the file that `gguf` lays out.
+//! `tensor_type` picks a format for each, and `convert` streams them into the file that `gguf` lays out.
 
 mod architecture;
 mod convert;
+mod damage;
 mod folder;
 mod gguf;
 mod projector;
 mod settings;
-mod storage;
 mod stored;
+mod tensor_type;
 mod tokenizer;
 mod weights;
 
@@ -39,22 +40,22 @@ pub fn check(dir: &Path) -> Result<()> {
 pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monitor) -> Result<()> {
     let folder = Folder::new(dir, monitor.cancel);
     let mut plan = plan(folder)?;
-    plan.metadata.set("general.file_type", storage::file_type(quantization)?);
+    plan.metadata.set("general.file_type", tensor_type::file_type(quantization)?);
     let is_pair = has_projector(dir)?;
     let weights = Weights::index(folder)?.only(|name| !(is_pair && projector::is_vision(name)));
     let tensors = weights.locate(plan.tensors)?;
     convert::write(out, plan.metadata, &tensors, quantization, monitor)
 }
 
-/// How to store the checkpoint in `dir` when its user has no wish.
+/// How to store the checkpoint in `dir` when the caller names no quantization.
 pub fn default_quantization(dir: &Path) -> Result<Quantization> {
-    let encoder = architecture::encoder::planner(Folder::new(dir, &CancelToken::default()))?;
+    let encoder = architecture::encoder_planner(Folder::new(dir, &CancelToken::default()))?;
     // An encoder reads many tokens at once, so Q8_0 makes it no faster, and its errors show.
     Ok(if encoder.is_some() { Quantization::F16 } else { Quantization::default() })
 }
 
 fn plan(folder: Folder) -> Result<Plan> {
-    if let Some(plan) = architecture::encoder::planner(folder)? {
+    if let Some(plan) = architecture::encoder_planner(folder)? {
         return plan(folder);
     }
     let config = folder.settings("config.json")?;

@@ -10,7 +10,7 @@ use crate::convert;
 use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::{self, Role};
+use crate::tensor_type::{self, Role};
 use crate::weights::Weights;
 
 const ENCODER: &str = "model.vision_model";
@@ -36,13 +36,13 @@ pub fn import_projector(
     monitor: Monitor,
 ) -> Result<()> {
     let folder = Folder::new(dir, monitor.cancel);
-    let absent = || crate::folder::damaged(dir, "the model has no projector");
+    let absent = || crate::damage::damaged(dir, "the model has no projector");
     let vision = Vision::read(folder)?.ok_or_else(absent)?;
     // llama.cpp's tools stop at 8 bits for a projector.
     let quantization =
         if quantization == Quantization::F16 { quantization } else { Quantization::Q8_0 };
     let mut metadata = vision.metadata();
-    metadata.set("general.file_type", storage::file_type(quantization)?);
+    metadata.set("general.file_type", tensor_type::file_type(quantization)?);
     let tensors = Weights::index(folder)?.only(is_vision).locate(vision.tensors())?;
     convert::write(out, metadata, &tensors, quantization, monitor)
 }

@@ -7,7 +7,7 @@ use lariat_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::folder::damaged;
+use crate::damage::damaged;
 
 /// One JSON object. A key set to `null` reads as absent.
 pub struct Settings {

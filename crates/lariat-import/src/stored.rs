@@ -12,7 +12,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 
 use crate::architecture::RowOrder;
-use crate::folder::damaged;
+use crate::damage::damaged;
 
 /// A tensor in a safetensors file.
 pub struct Stored {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lariat_core::{Error, Result};
-use lariat_hub::read_safetensors_header;
 
 use crate::architecture::{Origin, PlannedTensor, RowOrder};
-use crate::folder::{Folder, damaged};
-use crate::storage::Role;
+use crate::damage::damaged;
+use crate::folder::Folder;
 use crate::stored::Stored;
+use crate::tensor_type::Role;
 
 const SINGLE_FILE: &str = "model.safetensors";
 const INDEX_FILE: &str = "model.safetensors.index.json";
@@ -90,7 +90,7 @@ impl Weights {
             };
             tensors.push(Tensor { name, shape, role, source });
         }
-        // A stranger, such as a fused matrix, explains a missing tensor better than the reverse.
+        // An unexpected tensor, such as a fused matrix, is reported first, since it explains a missing one.
         if let Some(unknown) = self.tensors.keys().next() {
             return Err(Error::unsupported(
                 format!("importing the tensor `{unknown}`"),
@@ -122,7 +122,7 @@ impl Weights {
         let path = folder.path(file_name);
         folder.cancel.check()?;
         let (header, data_start) =
-            read_safetensors_header(&path).map_err(|error| damaged(&path, error))?;
+            lariat_safetensors::read_header(&path).map_err(|error| damaged(&path, error))?;
         for name in header.offset_keys() {
             let is_derived = DERIVED_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
             let Some(info) = header.info(&name).filter(|_| !is_derived) else {

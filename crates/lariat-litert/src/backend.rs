@@ -3,56 +3,37 @@
 //! The runtime generates on threads of its own and cannot be paused. So a step is a whole reply:
 //! the worker then holds a cancel back until the native work has really stopped.
 
-use std::collections::BTreeMap;
+use lariat_core::{
+    CancelToken, Chat, Complete, Detokenize, Job, Output, Prepared, Result, SequentialModel, Step,
+    StepContext, Tokenize, undeclared,
+};
 
-use lariat_core::{Backend, CancelToken, Error, Host, Job, ModelInfo, Output, RequestId, Result};
+use crate::text::{TextModel, TextRequest};
 
-use crate::text::{Request, Writer};
+impl SequentialModel for TextModel {
+    type Request = TextRequest;
 
-pub struct LiteRtBackend {
-    info: ModelInfo,
-    writer: Writer,
-    waiting: BTreeMap<RequestId, Request>,
-}
-
-impl LiteRtBackend {
-    pub fn new(info: ModelInfo, writer: Writer) -> Self {
-        Self { info, writer, waiting: BTreeMap::new() }
-    }
-}
-
-impl Backend for LiteRtBackend {
-    fn info(&self) -> ModelInfo {
-        self.info.clone()
-    }
-
-    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
-        let request = match job {
-            Job::Tokenize { text } => {
-                let tokens = self.writer.tokenizer.encode(text)?.into_iter();
-                return Ok(Some(Output::Tokens(tokens.map(i32::cast_unsigned).collect())));
+    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Prepared<TextRequest>> {
+        Ok(match job {
+            Job::Tokenize(Tokenize(text)) => {
+                let tokens = self.tokenizer.encode(text)?.into_iter();
+                Prepared::Answered(Output::Tokens(tokens.map(i32::cast_unsigned).collect()))
             }
-            Job::Detokenize { tokens } => {
-                return Ok(Some(Output::Text(self.writer.tokenizer.decode(tokens)?)));
+            Job::Detokenize(Detokenize(tokens)) => {
+                Prepared::Answered(Output::Text(self.tokenizer.decode(tokens)?))
             }
-            Job::Chat { messages, options } => self.writer.chat(messages, options, cancel)?,
-            Job::Complete { prompt, options } => self.writer.complete(prompt, options, cancel)?,
-            _ => return Err(Error::unsupported("this request", "LiteRT-LM cannot do it")),
-        };
-        self.waiting.insert(id, request);
-        Ok(None)
+            Job::Chat(Chat { messages, options }) => {
+                Prepared::Queued(self.chat(messages, options, cancel)?)
+            }
+            Job::Complete(Complete { prompt, options }) => {
+                Prepared::Queued(self.complete(prompt, options, cancel)?)
+            }
+            _ => return Err(undeclared(job)),
+        })
     }
 
-    fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
-        let next = runnable.iter().find_map(|id| self.waiting.remove_entry(id));
-        if let Some((id, request)) = next.filter(|(id, _)| host.enter(*id)) {
-            let reply =
-                self.writer.run(request, &|event| host.emit(id, event), &|| host.checkpoint());
-            host.finish(id, reply.map(|reply| Output::Reply(Box::new(reply))));
-        }
-    }
-
-    fn remove(&mut self, id: RequestId) {
-        self.waiting.remove(&id);
+    fn step(&mut self, request: &mut TextRequest, step: &StepContext) -> Result<Step> {
+        self.run(request, step.emit, step.alive)
+            .map(|reply| Step::Done(Output::Reply(reply.into())))
     }
 }

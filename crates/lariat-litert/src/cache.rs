@@ -2,7 +2,7 @@
 //!
 //! The runtime takes no lock and trusts whatever it finds, so two writers, or one that was killed,
 //! give crashes and nonsense. It may write during any load, so every load holds the lock, and the
-//! record that vouches for the folder is absent for as long as the load runs.
+//! record that marks the folder complete is absent for as long as the load runs.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -95,7 +95,7 @@ impl CompileCache {
         }
     }
 
-    /// Vouches for the folder, after a load that succeeded.
+    /// Records that the folder is complete, after a load that succeeded.
     pub fn commit(self) -> Result<()> {
         let write = || {
             let record = self.record()?;
@@ -161,7 +161,7 @@ fn stamp(bundle: &Path) -> io::Result<String> {
     let metadata = fs::metadata(bundle)?;
     let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
     let stamp = format!("{RUNTIME_VERSION} {} {}", metadata.len(), modified.as_nanos());
-    // A fine-tune has its base's size, and a copy can keep any modification time, but not this.
+    // Another model can have the same size and modification time, but not the same inode change time.
     #[cfg(unix)]
     let stamp = {
         use std::os::unix::fs::MetadataExt;

@@ -3,14 +3,15 @@
 mod backend;
 mod bundle;
 mod cache;
+mod error_text;
 mod ffi;
 mod home;
 mod install;
 mod load;
+mod provider;
 mod text;
 mod tokenizer;
 
 pub use bundle::Bundle;
 pub use home::{Home, RUNTIME_VERSION};
-pub use install::install;
-pub use load::load;
+pub use provider::LiteRtLm;

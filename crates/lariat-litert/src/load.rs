@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use lariat_core::{
-    Backend, Capabilities, Device, Error, Feature, LoadSpec, ModelInfo, Monitor, Progress, Result,
-    Runtime, Stage,
+    Capabilities, Device, Error, Feature, LoadSpec, Loaded, ModelInfo, Monitor, Progress, Result,
+    Sequential, Stage,
 };
 
-use crate::backend::LiteRtBackend;
 use crate::bundle::Metadata;
 use crate::cache::CompileCache;
 use crate::ffi::{Api, Engine, EngineSettings, Facts};
-use crate::text::Writer;
+use crate::text::TextModel;
 use crate::tokenizer::Tokenizer;
 use crate::{Bundle, Home};
 
@@ -20,8 +19,11 @@ const DEFAULT_CONTEXT: usize = 8192;
 const DISPATCH_VARIABLE: &str = "LARIAT_LITERT_DISPATCH";
 
 /// Loads the bundle that `spec` names.
-pub fn load(spec: &LoadSpec, home: &Home, monitor: Monitor) -> Result<Box<dyn Backend>> {
-    let path = only_file(spec)?;
+pub fn load(spec: &LoadSpec, home: &Home, monitor: Monitor) -> Result<Loaded> {
+    if spec.settings.parallel > Some(1) {
+        return Err(Error::unsupported("parallel", "LiteRT-LM runs one request at a time"));
+    }
+    let path = only_file(&spec.weights)?;
     let Bundle { metadata, vocabulary, .. } = Bundle::open(path)?;
     let library = home.library()?;
     let api = Api::load(&library).map_err(|cause| {
@@ -38,11 +40,10 @@ pub fn load(spec: &LoadSpec, home: &Home, monitor: Monitor) -> Result<Box<dyn Ba
     let mut info = ModelInfo::default();
     info.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     info.architecture = metadata.architecture().into();
-    info.runtime = Runtime::LiteRtLm;
-    info.device = choose_device(spec.device, &facts.devices)?;
-    info.context = choose_context(spec.context, &facts)?;
+    info.device = choose_device(spec.settings.device, &facts.devices)?;
+    info.context = choose_context(spec.settings.context, &facts)?;
     info.vocabulary = vocabulary.size;
-    info.threads = spec.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
+    info.threads = spec.settings.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
     info.parallel = 1;
     info.capabilities = capabilities(&metadata);
 
@@ -69,22 +70,14 @@ pub fn load(spec: &LoadSpec, home: &Home, monitor: Monitor) -> Result<Box<dyn Ba
     monitor.cancel.check()?;
 
     let tokenizer = Tokenizer::new(&engine, vocabulary, &metadata)?;
-    let writer = Writer::new(engine, tokenizer, metadata, info.context);
-    Ok(Box::new(LiteRtBackend::new(info, writer)))
+    let model = TextModel::new(engine, tokenizer, metadata, info.context);
+    Ok(Loaded { info, backend: Sequential::boxed(model) })
 }
 
-fn only_file(spec: &LoadSpec) -> Result<&Path> {
-    let refusals = [
-        (spec.projector.is_some(), "projector", "a LiteRT-LM bundle takes none"),
-        (spec.image_tokens.is_some(), "image_tokens", "bundles are run on text only"),
-        (spec.cache_type.is_some(), "cache_type", "a bundle fixes the type of its cache"),
-        (spec.cache_ram.is_some(), "cache_ram", "LiteRT-LM keeps one chat, and no snapshots"),
-        (spec.parallel > Some(1), "parallel", "LiteRT-LM runs one request at a time"),
-    ];
-    match (refusals.into_iter().find(|(is_set, ..)| *is_set), spec.weights.as_slice()) {
-        (Some((_, option, reason)), _) => Err(Error::unsupported(option, reason)),
-        (None, [file]) => Ok(file),
-        (None, _) => Err(Error::model("a LiteRT-LM bundle is one file, not a set of shards")),
+pub fn only_file(weights: &[PathBuf]) -> Result<&Path> {
+    match weights {
+        [file] => Ok(file),
+        _ => Err(Error::model("a LiteRT-LM bundle is one file, not a set of shards")),
     }
 }
 

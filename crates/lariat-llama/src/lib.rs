@@ -2,13 +2,14 @@
 
 mod backend;
 mod chat;
+mod control_escape;
 mod cpu;
 mod encoder;
 mod ffi;
 mod gguf;
-mod literal;
 mod load;
 mod placement;
+mod provider;
 mod reply;
 mod sizing;
 mod speech;
@@ -21,10 +22,10 @@ pub use cpu::{default_threads, missing_cpu_features, unused_cpu_features};
 pub use encoder::decision_prompts;
 #[cfg(feature = "rpc")]
 pub use ffi::serve_rpc;
-pub use ffi::{
-    compiled_cpu_features, gpus, llama_version, log_to_stderr, quantize, skip_checkpoints,
-};
+pub use ffi::{compiled_cpu_features, llama_version, quantize, skip_cancel_points};
 pub use gguf::Header;
-pub use load::{load, load_without_checkpoints};
+pub use load::{load, load_without_cancel_points};
+pub use placement::gpus;
 #[cfg(not(feature = "rpc"))]
 pub use placement::serve_rpc;
+pub use provider::LlamaCpp;

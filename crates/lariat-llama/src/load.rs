@@ -5,16 +5,20 @@ use std::path::Path;
 use std::rc::Rc;
 
 use lariat_core::{
-    Backend, Device, Error, Feature, LoadSpec, ModelInfo, Monitor, Progress, Result, Runtime, Stage,
+    Backend, Device, Error, Feature, LoadSpec, Loaded, ModelInfo, Monitor, Progress, Result,
+    Sequential, Stage,
 };
 
-use crate::backend::{LlamaBackend, Specialist};
+use crate::backend::LlamaBackend;
 use crate::encoder::{self, Purpose};
 use crate::ffi::{
-    Company, Context, ContextSettings, Model, Projector, ProjectorSettings, Synthesizer, Vocab,
+    Context, ContextSettings, MemoryReserve, Model, Projector, ProjectorSettings, Synthesizer,
+    Vocab,
 };
-use crate::speech::{OneAtATime, Recognizer, Speaker, qwen};
-use crate::text::{CacheKind, KvCache, PASS_TOKENS, Prompter, Senses, TextStepper, Writer};
+use crate::speech::{Family, Recognizer, Speaker, family_of};
+use crate::text::{
+    CacheKind, KvCache, MediaEncoder, PASS_TOKENS, Prompter, TextRunner, TextStepper,
+};
 use crate::tokenizer::Tokenizer;
 use crate::{Header, placement, sizing};
 
@@ -23,19 +27,19 @@ const DEFAULT_SPEECH_CONTEXT: usize = 2048;
 const DEFAULT_PARALLEL: usize = 4;
 
 /// Loads the model that `spec` names.
-pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
     load_with(spec, monitor, true)
 }
 
-/// Loads a model whose projector cannot be interrupted, to measure what checkpoints change.
-pub fn load_without_checkpoints(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+/// Loads a model whose projector cannot be interrupted, to measure what cancel points change.
+pub fn load_without_cancel_points(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
     load_with(spec, monitor, false)
 }
 
 struct Loading<'a> {
     spec: &'a LoadSpec,
     monitor: Monitor<'a>,
-    checkpoints: bool,
+    cancel_points: bool,
     header: Header,
     model: Rc<Model>,
     tokenizer: Rc<Tokenizer>,
@@ -46,7 +50,7 @@ struct Loading<'a> {
     free_host: usize,
 }
 
-fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box<dyn Backend>> {
+fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<Loaded> {
     crate::cpu::check()?;
     let header = Header::read_shards(&spec.weights)?;
     if header.architecture() == "clip" {
@@ -55,17 +59,17 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
         ));
     }
     let projector = spec.projector.as_deref().map(read_projector).transpose()?;
-    let threads = spec.threads.unwrap_or_else(crate::default_threads);
+    let threads = spec.settings.threads.unwrap_or_else(crate::default_threads);
     let settings = ContextSettings {
-        cells: spec.context.unwrap_or(sizing::LEAST_CONTEXT),
-        sequences: spec.parallel.unwrap_or(DEFAULT_PARALLEL),
+        cells: spec.settings.context.unwrap_or(sizing::LEAST_CONTEXT),
+        sequences: spec.settings.parallel.unwrap_or(DEFAULT_PARALLEL),
         batch: PASS_TOKENS,
         threads,
         hidden_states: false,
-        cache_type: spec.cache_type.unwrap_or_default(),
+        cache_type: spec.settings.cache_type.unwrap_or_default(),
     };
     let projector_bytes = projector.as_ref().map_or(0, |(_, header)| header.bytes as usize);
-    let offload = placement::choose(spec, Company { context: settings, projector_bytes })?;
+    let offload = placement::choose(spec, MemoryReserve { context: settings, projector_bytes })?;
     // Mapped weights count as free memory, so this is read first and their size is taken off.
     let free_before = sizing::free_host_bytes();
     let (model, log) =
@@ -79,10 +83,9 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
     info.name =
         header.text("general.name").or(spec.name.as_deref()).unwrap_or(&file_name).to_owned();
     info.architecture = header.architecture().to_owned();
-    info.runtime = Runtime::LlamaCpp;
     info.weights = placement::weights_by_device(&log);
     info.device = placement::device_of(&info.weights);
-    if spec.device == Device::Gpu && info.device == Device::Cpu {
+    if spec.settings.device == Device::Gpu && info.device == Device::Cpu {
         return Err(Error::model("no layer of the model fits in the GPU's free memory"));
     }
     info.vocabulary = tokenizer.vocab.tokens().len();
@@ -91,38 +94,46 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, checkpoints: bool) -> Result<Box
 
     let host_weights = info.weights.get("CPU").map_or(0, |&bytes| bytes as usize);
     let free_host = free_before.saturating_sub(host_weights + projector_bytes);
-    let mut loading =
-        Loading { spec, monitor, checkpoints, header, model, tokenizer, info, settings, free_host };
-    let specialist = loading.specialist(projector)?;
-    if spec.image_tokens.is_some() && !loading.info.capabilities.supports(Feature::ImageInput) {
+    let mut loading = Loading {
+        spec,
+        monitor,
+        cancel_points,
+        header,
+        model,
+        tokenizer,
+        info,
+        settings,
+        free_host,
+    };
+    let runner = loading.runner(projector)?;
+    if spec.settings.image_tokens.is_some()
+        && !loading.info.capabilities.supports(Feature::ImageInput)
+    {
         return Err(Error::unsupported("image_tokens", "the model takes no images"));
     }
-    if spec.cache_type.is_some() && loading.info.cache_type.is_none() {
+    if spec.settings.cache_type.is_some() && loading.info.cache_type.is_none() {
         return Err(Error::unsupported("cache_type", "it applies to text models with attention"));
     }
-    if spec.cache_ram.is_some() && loading.info.cache_ram.is_none() {
+    if spec.settings.cache_ram.is_some() && loading.info.cache_ram.is_none() {
         return Err(Error::unsupported("cache_ram", "it applies to text models"));
     }
     monitor.cancel.check()?;
-    Ok(Box::new(LlamaBackend { info: loading.info, tokenizer: loading.tokenizer, specialist }))
+    let backend = Box::new(LlamaBackend { tokenizer: loading.tokenizer, runner });
+    Ok(Loaded { info: loading.info, backend })
 }
 
 impl Loading<'_> {
-    fn specialist(
-        &mut self,
-        projector: Option<(&Path, Header)>,
-    ) -> Result<Option<Box<dyn Specialist>>> {
-        let (speaks, listens) =
-            (qwen::is_speaker(&self.header), qwen::is_recognizer(&self.tokenizer));
+    fn runner(&mut self, projector: Option<(&Path, Header)>) -> Result<Option<Box<dyn Backend>>> {
+        let speech = family_of(&self.header, &self.tokenizer);
         let reads_both_ways =
             self.header.architecture_key("attention.causal") == Some(&false.into());
-        let purpose = Purpose::of(&self.header, &self.model).filter(|_| !speaks && !listens);
-        let writes = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
-        let kind = match (speaks, listens, writes) {
-            (true, ..) => "a text-to-speech model",
-            (_, true, _) => "a speech recogniser",
-            (.., true) => "a text model",
-            _ => "not a model that generates text",
+        let purpose = Purpose::of(&self.header, &self.model).filter(|_| speech.is_none());
+        let generates = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
+        let kind = match speech {
+            Some(Family::Speaker(_)) => "a text-to-speech model",
+            Some(Family::Recognizer(_)) => "a speech recogniser",
+            None if generates => "a text model",
+            None => "not a model that generates text",
         };
         let kind = purpose.map_or(kind, Purpose::kind);
         let features = [Feature::Chat, Feature::Completion, Feature::Speak, Feature::Transcribe];
@@ -130,20 +141,18 @@ impl Loading<'_> {
             self.info.capabilities.set(feature, Some(&format!("{} is {kind}", self.info.name)));
         }
 
-        let feature = if speaks { Feature::Speak } else { Feature::Transcribe };
-        match projector {
-            Some((path, header)) if speaks || listens => {
-                qwen::check_projector(&header, feature)?;
-                self.info.capabilities.set(feature, None);
-                return self.speech(path, speaks).map(Some);
+        match (speech, &projector) {
+            (Some(family), Some((path, header))) => {
+                family.check_projector(header)?;
+                self.info.capabilities.set(family.feature(), None);
+                return self.speech(path, family).map(Some);
             }
-            None if speaks || listens => {
-                self.info
-                    .capabilities
-                    .set(feature, Some("the model needs its projector, the mmproj file"));
+            (Some(family), None) => {
+                let lacking = "the model needs its projector, the mmproj file";
+                self.info.capabilities.set(family.feature(), Some(lacking));
                 return Ok(None);
             }
-            Some(_) if !writes => {
+            (None, Some(_)) if !generates => {
                 return Err(Error::invalid(
                     "projector",
                     format!("the model is {kind}, which takes none"),
@@ -152,40 +161,41 @@ impl Loading<'_> {
             _ => {}
         }
         if let Some(purpose) = purpose {
-            self.info.parallel = self.spec.parallel.unwrap_or(DEFAULT_PARALLEL);
+            self.info.parallel = self.spec.settings.parallel.unwrap_or(DEFAULT_PARALLEL);
             let Self { spec, header, model, tokenizer, info, .. } = self;
             return purpose.load(spec, header, model, tokenizer, info).map(Some);
         }
-        writes.then(|| self.writer(projector.map(|(path, _)| path))).transpose()
+        generates.then(|| self.text_runner(projector.map(|(path, _)| path))).transpose()
     }
 
-    fn writer(&mut self, projector: Option<&Path>) -> Result<Box<dyn Specialist>> {
-        let senses = projector
-            .map(|path| Senses::new(self.projector(path)?, self.spec.image_tokens))
+    fn text_runner(&mut self, projector: Option<&Path>) -> Result<Box<dyn Backend>> {
+        let encoder = projector
+            .map(|path| MediaEncoder::new(self.projector(path)?, self.spec.settings.image_tokens))
             .transpose()?;
-        let batch = senses.as_ref().map_or(PASS_TOKENS, |senses| senses.batch());
-        let cells = match self.spec.context {
+        let batch = encoder.as_ref().map_or(PASS_TOKENS, |encoder| encoder.batch());
+        let cells = match self.spec.settings.context {
             Some(cells) => cells,
             None => sizing::default_context(&self.model, self.settings, self.free_host)?,
         };
         let context = self.context(ContextSettings { cells, batch, ..self.settings })?;
         let kind = CacheKind::of(&self.model);
-        let cache_ram = self.spec.cache_ram.unwrap_or(sizing::default_cache_ram(self.free_host));
+        let cache_ram =
+            self.spec.settings.cache_ram.unwrap_or(sizing::default_cache_ram(self.free_host));
         self.info.cache_type = kind.has_cells().then_some(self.settings.cache_type);
         self.info.cache_ram = Some(cache_ram);
         let prompter =
-            Prompter::new(&self.model, &self.header, &self.tokenizer, senses, self.info.context);
+            Prompter::new(&self.model, &self.header, &self.tokenizer, encoder, self.info.context);
         prompter.describe(&mut self.info.capabilities);
         let stepper = TextStepper::new(
             KvCache::new(context, kind, cache_ram.saturating_mul(1 << 20)),
             self.info.device == Device::Cpu,
-            self.spec.threads.is_none(),
+            self.spec.settings.threads.is_none(),
         );
-        Ok(Box::new(Writer::new(&self.model, self.spec, prompter, stepper)))
+        Ok(Box::new(TextRunner::new(&self.model, self.spec, prompter, stepper)))
     }
 
-    fn speech(&mut self, projector: &Path, speaks: bool) -> Result<Box<dyn Specialist>> {
-        if self.spec.parallel.is_some_and(|parallel| parallel > 1) {
+    fn speech(&mut self, projector: &Path, family: Family) -> Result<Box<dyn Backend>> {
+        if self.spec.settings.parallel.is_some_and(|parallel| parallel > 1) {
             return Err(Error::unsupported(
                 "parallel",
                 "a speech model runs one request at a time",
@@ -193,36 +203,31 @@ impl Loading<'_> {
         }
         let projector = self.projector(projector)?;
         let context = self.context(ContextSettings {
-            cells: (self.spec.context)
+            cells: (self.spec.settings.context)
                 .unwrap_or(self.model.trained_context().min(DEFAULT_SPEECH_CONTEXT)),
             sequences: 1,
-            hidden_states: speaks,
+            hidden_states: matches!(family, Family::Speaker(_)),
             ..self.settings
         })?;
-        Ok(if speaks {
-            let synthesizer = Synthesizer::new(context, projector)?;
-            Box::new(OneAtATime::new(Speaker::new(
-                synthesizer,
-                &self.tokenizer,
-                &self.header,
-                self.monitor.cancel,
-            )?))
-        } else {
-            Box::new(OneAtATime::new(Recognizer::new(
-                &self.model,
-                context,
-                projector,
-                &self.tokenizer,
-            )?))
-        })
+        let Self { model, tokenizer, header, monitor, .. } = self;
+        match family {
+            Family::Speaker(family) => {
+                let synthesizer = Synthesizer::new(context, projector)?;
+                Speaker::new(family, synthesizer, tokenizer, header, monitor.cancel)
+                    .map(Sequential::boxed)
+            }
+            Family::Recognizer(family) => {
+                Recognizer::new(family, model, context, projector, tokenizer).map(Sequential::boxed)
+            }
+        }
     }
 
     fn projector(&mut self, projector: &Path) -> Result<Projector> {
         let settings = ProjectorSettings {
             use_gpu: self.info.device == Device::Gpu,
             threads: self.info.threads,
-            image_tokens: self.spec.image_tokens,
-            checkpoints: self.checkpoints,
+            image_tokens: self.spec.settings.image_tokens,
+            cancel_points: self.cancel_points,
         };
         let projector = with_progress(self.monitor, "the projector", |report| {
             Projector::load(projector, &self.model, settings, report)

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 
 use lariat_core::{Device, Error, LoadSpec, Result};
 
-use crate::ffi::{self, Company, Offload};
+use crate::ffi::{self, MemoryReserve, Offload};
 
-pub fn choose(spec: &LoadSpec, company: Company) -> Result<Offload> {
-    let use_gpus = match spec.device {
+/// Descriptions of the GPUs that this build can use.
+pub fn gpus() -> Vec<String> {
+    crate::cpu::check().map(|()| ffi::gpus()).unwrap_or_default()
+}
+
+pub fn choose(spec: &LoadSpec, reserve: MemoryReserve) -> Result<Offload> {
+    let use_gpus = match spec.settings.device {
         Device::Cpu => false,
         Device::Auto => !ffi::gpus().is_empty(),
         Device::Gpu if !ffi::gpus().is_empty() => true,
@@ -19,10 +24,10 @@ pub fn choose(spec: &LoadSpec, company: Company) -> Result<Offload> {
             ));
         }
     };
-    match spec.rpc.as_slice() {
-        [] => Ok(if use_gpus { Offload::gpus(company) } else { Offload::none() }),
+    match spec.settings.rpc.as_slice() {
+        [] => Ok(if use_gpus { Offload::gpus(reserve) } else { Offload::none() }),
         #[cfg(feature = "rpc")]
-        workers => Offload::remote(workers, use_gpus, company),
+        workers => Offload::remote(workers, use_gpus, reserve),
         #[cfg(not(feature = "rpc"))]
         _ => Err(no_rpc()),
     }

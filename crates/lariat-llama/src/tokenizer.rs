@@ -4,8 +4,8 @@ use lariat_core::{CancelToken, Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Header;
+use crate::control_escape::{ControlSpellings, split_at_breaks};
 use crate::ffi::{Token, Vocab};
-use crate::literal::{ControlSpellings, split_at_breaks};
 use crate::unigram::Unigram;
 use crate::word_pieces::WordPieces;
 

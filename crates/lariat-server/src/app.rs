@@ -24,8 +24,8 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(config: Config) -> Self {
-        let metrics = Arc::<Metrics>::default();
+    pub fn new(config: Config, metrics: Metrics) -> Self {
+        let metrics = Arc::new(metrics);
         let models =
             config.models.iter().map(|(name, model)| Model::new(name, model, &config, &metrics));
         let body_memory =

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::Config;
 use crate::error::{ApiError, Result};
-use crate::metrics::{self, Metrics};
+use crate::metrics::Metrics;
 
 pub struct Model {
     pub name: String,
@@ -74,15 +74,15 @@ impl State {
     }
 }
 
-/// Places in a model's queue. The model stays loaded while any is held.
-pub struct Places {
+/// Permits in a model's queue. The model stays loaded while any is held.
+pub struct Permits {
     pub model: Arc<Model>,
     count: usize,
     /// Whether the model should stay loaded afterwards.
     is_use: bool,
 }
 
-impl Drop for Places {
+impl Drop for Permits {
     fn drop(&mut self) {
         self.model.state.send_modify(|state| {
             state.pending -= self.count;
@@ -116,8 +116,8 @@ impl Model {
         self.state.borrow().clone()
     }
 
-    /// Takes places for all of a request's tasks or for none, and waits until the model is loaded.
-    pub async fn enter(self: &Arc<Self>, count: usize) -> Result<(Places, Engine)> {
+    /// Takes permits for all of a request's tasks or for none, and waits until the model is loaded.
+    pub async fn enter(self: &Arc<Self>, count: usize) -> Result<(Permits, Engine)> {
         let limit = self.engine_config.limits.max_pending;
         if count > limit {
             return Err(ApiError::invalid(
@@ -141,7 +141,7 @@ impl Model {
                 self.name
             )));
         }
-        let places = Places { model: Arc::clone(self), count, is_use: true };
+        let permits = Permits { model: Arc::clone(self), count, is_use: true };
         let is_settled = |state: &State| {
             state.closing
                 || state.failed_loads > earlier_failures
@@ -149,7 +149,7 @@ impl Model {
         };
         let state = self.when(is_settled).await;
         match state.phase {
-            Phase::Loaded(engine) => Ok((places, engine)),
+            Phase::Loaded(engine) => Ok((permits, engine)),
             _ => Err(state.load_error.filter(|_| !state.closing).unwrap_or(Error::Closed).into()),
         }
     }
@@ -193,7 +193,7 @@ impl Model {
         let Either::Left((outcome, _)) = select(load, abandoned).await else { return false };
 
         let ending = if outcome.is_ok() { "ok" } else { "failed" };
-        self.metrics.add(metrics::LOADS, &[("model", &self.name), ("outcome", ending)], 1.0);
+        self.metrics.loads.with_label_values(&[self.name.as_str(), ending]).inc();
         self.state.send_modify(|state| {
             state.load_error = outcome.clone().err();
             if outcome.is_ok() {
@@ -239,7 +239,7 @@ impl Model {
                 .last_used
                 .map_or(Duration::ZERO, |at| self.idle_timeout.saturating_sub(at.elapsed()))
         };
-        // Judging and retiring are one step, so no request can be handed an engine that is closing.
+        // The idle check and the unload share one lock, so no request is given an engine that is closing.
         let retire = |state: &mut State| {
             let is_due = state.closing || (state.pending == 0 && time_left(state).is_zero());
             if is_due {

@@ -15,15 +15,16 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use crate::app::App;
+use crate::metrics::Metrics;
 use crate::{Config, http};
 
-/// The cores are the models'. The second thread keeps streams moving while one parses a large body.
+/// Few, so that the models get the cores. The second thread keeps streams moving while one parses a large body.
 const IO_THREADS: usize = 2;
 /// How long requests that were cut short get to send their errors.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Wish {
+enum RunState {
     Serve,
     Drain,
     Stop,
@@ -31,21 +32,21 @@ enum Wish {
 
 /// Ends a server from any thread.
 #[derive(Clone)]
-pub struct Stopper(watch::Sender<Wish>);
+pub struct Stopper(watch::Sender<RunState>);
 
 impl Stopper {
     /// Takes no more connections, and lets running requests finish within the drain timeout.
     pub fn drain(&self) {
-        self.0.send_modify(|wish| *wish = Wish::Drain.max(*wish));
+        self.0.send_modify(|state| *state = RunState::Drain.max(*state));
     }
 
     /// Ends running requests with an error.
     pub fn stop(&self) {
-        self.0.send_replace(Wish::Stop);
+        self.0.send_replace(RunState::Stop);
     }
 
-    async fn wished(&self, least: Wish) {
-        let _ = self.0.subscribe().wait_for(|wish| *wish >= least).await;
+    async fn reached(&self, least: RunState) {
+        let _ = self.0.subscribe().wait_for(|state| *state >= least).await;
     }
 }
 
@@ -70,8 +71,10 @@ impl Server {
         let listener = runtime.block_on(TcpListener::bind(config.address)).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot listen on {}: {error}", config.address))
         })?;
-        let (address, stopper) = (listener.local_addr()?, Stopper(watch::Sender::new(Wish::Serve)));
-        Ok(Self { app: Arc::new(App::new(config)), listener, address, stopper, runtime })
+        let (address, stopper) =
+            (listener.local_addr()?, Stopper(watch::Sender::new(RunState::Serve)));
+        let app = App::new(config, Metrics::new().map_err(io::Error::other)?);
+        Ok(Self { app: Arc::new(app), listener, address, stopper, runtime })
     }
 
     /// Where it listens.
@@ -116,13 +119,13 @@ impl Server {
                 http::accept(listener, &app, &connections).await
             };
             // Dropping `serve` closes the port.
-            let served = match select(pin!(serve), pin!(stopper.wished(Wish::Drain))).await {
+            let served = match select(pin!(serve), pin!(stopper.reached(RunState::Drain))).await {
                 Either::Left((failure, _)) => failure,
                 Either::Right(_) => Ok(()),
             };
 
             let drained = tokio::spawn(connections.shutdown());
-            let patience = pin!(timeout(app.config.drain_timeout, stopper.wished(Wish::Stop)));
+            let patience = pin!(timeout(app.config.drain_timeout, stopper.reached(RunState::Stop)));
             let waited = select(drained, patience).await;
             let closed = close_all(&app, keepers).await;
             if let Either::Right((_, drained)) = waited {

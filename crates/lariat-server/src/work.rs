@@ -9,8 +9,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use lariat::{Engine, Error, Event, Stage, Task};
 
 use crate::error::{ApiError, FieldNames, Result};
-use crate::metrics;
-use crate::model::{Model, Places};
+use crate::model::{Model, Permits};
 
 pub enum Step<T> {
     Event(Event),
@@ -23,8 +22,8 @@ pub struct Work<T> {
     unfinished: usize,
     failure: Option<&'static str>,
     names: FieldNames,
-    // Last, so that the tasks are cancelled before their places go to others.
-    places: Places,
+    // Last, so that the tasks are cancelled before their permits go to others.
+    permits: Permits,
 }
 
 impl<T: Send + 'static> Work<T> {
@@ -35,10 +34,10 @@ impl<T: Send + 'static> Work<T> {
         count: usize,
         mut task: impl FnMut(&Engine, usize) -> Task<T>,
     ) -> Result<Self> {
-        let (places, engine) = model.enter(count).await?;
+        let (permits, engine) = model.enter(count).await?;
         let steps = (0..count)
             .map(|index| steps_of(index, task(&engine, index).timeout(model.request_timeout)));
-        Ok(Self { steps: steps.collect(), unfinished: count, failure: None, names, places })
+        Ok(Self { steps: steps.collect(), unfinished: count, failure: None, names, permits })
     }
 
     /// The results, in the order of the tasks.
@@ -72,7 +71,7 @@ fn steps_of<T: Send + 'static>(
         let mut task = task?;
         loop {
             match Task::next(&mut task).await {
-                // A reload after a crash is no sign that the request itself will be accepted.
+                // Progress of a reload is skipped. It would start the response before the request is accepted.
                 Some(Event::Progress(progress)) if progress.stage == Stage::Load => {}
                 Some(event) => return Some(((index, Ok(Step::Event(event))), Some(task))),
                 None => return Some(((index, task.await.map(Step::Done)), None)),
@@ -99,7 +98,7 @@ impl<T> Work<T> {
         self.steps.clear();
         let failure = ApiError::from_library(error, &self.names);
         self.failure = Some(failure.code);
-        let model = &self.places.model.name;
+        let model = &self.permits.model.name;
         if failure.is_the_servers_fault() {
             tracing::warn!("a request to {model} failed: {}", failure.message);
         }
@@ -117,8 +116,8 @@ impl<T> Drop for Work<T> {
     fn drop(&mut self) {
         let outcome =
             self.failure.unwrap_or(if self.unfinished == 0 { "ok" } else { "disconnected" });
-        let model = &self.places.model;
-        model.metrics.add(metrics::REQUESTS, &[("model", &model.name), ("outcome", outcome)], 1.0);
+        let model = &self.permits.model;
+        model.metrics.requests.with_label_values(&[model.name.as_str(), outcome]).inc();
     }
 }
 

@@ -1,11 +1,10 @@
 //! Loads a checkpoint, and steps through requests on threads of its own.
 
-use std::collections::HashMap;
 use std::thread::JoinHandle;
 
 use lariat_core::{
-    Backend, CancelToken, Device, Error, Feature, Host, Job, LoadSpec, ModelInfo, Monitor, Output,
-    RequestId, Result, Runtime,
+    CancelToken, Device, Error, Feature, Job, LoadSpec, Loaded, ModelInfo, Monitor, Output,
+    Prepared, Result, Sequential, SequentialModel, Step, StepContext, Transcribe, undeclared,
 };
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -13,16 +12,13 @@ use crate::checkpoint::{Config, folder_of, name};
 use crate::listener::Listener;
 use crate::recording::Recording;
 
-struct Whisper {
-    info: ModelInfo,
+struct Transcriber {
     listener: Listener,
-    /// A step is a whole window, so the model keeps nothing of a request between steps.
-    requests: HashMap<RequestId, (Recording, CancelToken)>,
     threads: Threads,
 }
 
 /// Loads the checkpoint whose safetensors files `spec` names.
-pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
     let folder = folder_of(&spec.weights)?;
     let config = Config::read(folder)?;
     refuse_settings(spec, &config)?;
@@ -30,9 +26,9 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
 
     let mut info = ModelInfo::default();
     (info.name, info.architecture) = (name(folder), "whisper".into());
-    (info.runtime, info.device) = (Runtime::Whisper, Device::Cpu);
+    info.device = Device::Cpu;
     (info.context, info.vocabulary) = (config.max_target_positions, config.vocab_size);
-    info.threads = spec.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
+    info.threads = spec.settings.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
     info.parallel = 1;
     let kind = format!("{} is a speech recogniser", info.name);
     for feature in [Feature::Chat, Feature::Completion, Feature::Tokenize, Feature::Speak] {
@@ -43,63 +39,44 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
     info.capabilities
         .set(Feature::Translate, is_english_only.then_some("the model knows only English"));
     let threads = Threads::start(info.threads)?;
-    Ok(Box::new(Whisper { info, listener, requests: HashMap::new(), threads }))
+    Ok(Loaded { info, backend: Sequential::boxed(Transcriber { listener, threads }) })
 }
 
 fn refuse_settings(spec: &LoadSpec, config: &Config) -> Result<()> {
     let context = config.max_target_positions;
-    let refusals = [
-        (
-            !matches!(spec.device, Device::Auto | Device::Cpu),
-            "that device",
-            "Whisper runs on the CPU".into(),
-        ),
-        (spec.projector.is_some(), "a projector", "Whisper has its own encoder".into()),
-        (spec.image_tokens.is_some(), "image_tokens", "Whisper takes no images".into()),
-        (spec.cache_type.is_some(), "cache_type", "it applies to text models".into()),
-        (spec.cache_ram.is_some(), "cache_ram", "it applies to text models".into()),
-        (
-            spec.context.is_some_and(|wanted| wanted != context),
+    if !matches!(spec.settings.device, Device::Auto | Device::Cpu) {
+        return Err(Error::unsupported("that device", "Whisper runs on the CPU"));
+    }
+    if spec.settings.context.is_some_and(|wanted| wanted != context) {
+        return Err(Error::unsupported(
             "context",
             format!("Whisper's is fixed at {context} tokens"),
-        ),
-    ];
-    let refusal = refusals.into_iter().find(|(is_asked, ..)| *is_asked);
-    refusal.map_or(Ok(()), |(_, setting, reason)| Err(Error::unsupported(setting, reason)))
+        ));
+    }
+    Ok(())
 }
 
-impl Backend for Whisper {
-    fn info(&self) -> ModelInfo {
-        self.info.clone()
-    }
+impl SequentialModel for Transcriber {
+    type Request = Recording;
 
-    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
-        let Job::Transcribe { audio, options } = job else {
-            return Err(Error::unsupported("this request", "the model cannot do it"));
+    fn prepare(&self, job: &Job, _: &CancelToken) -> Result<Prepared<Recording>> {
+        let Job::Transcribe(Transcribe { audio, options }) = job else {
+            return Err(undeclared(job));
         };
-        let recording = Recording::open(audio, options, &self.listener)?;
-        self.requests.insert(id, (recording, cancel.clone()));
-        Ok(None)
+        Recording::open(audio, options, &self.listener).map(Prepared::Queued)
     }
 
-    fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
-        let Some(&id) = runnable.first().filter(|&&id| host.enter(id)) else { return };
-        let Some((recording, cancel)) = self.requests.get_mut(&id) else { return };
+    /// A step is a whole window, so the model keeps nothing of a request between steps.
+    fn step(&mut self, recording: &mut Recording, step: &StepContext) -> Result<Step> {
         let watch = || {
-            host.checkpoint();
-            // Not through its constructors, whose backtrace can take 100 ms to print.
-            cancel.check().map_err(|error| candle_core::Error::Msg(error.to_string()))
+            (step.alive)();
+            // candle's own constructors capture a backtrace, which can take 100 ms to print.
+            step.cancel.check().map_err(|error| candle_core::Error::Msg(error.to_string()))
         };
-        let step = || recording.step(&self.listener, &|event| host.emit(id, event), &watch);
-        let outcome = self.threads.pool.install(step);
-        if let Some(outcome) = cancel.check().and(outcome).transpose() {
-            self.remove(id);
-            host.finish(id, outcome.map(Output::Transcript));
-        }
-    }
-
-    fn remove(&mut self, id: RequestId) {
-        self.requests.remove(&id);
+        let listener = &self.listener;
+        let outcome = self.threads.pool.install(|| recording.step(listener, step.emit, &watch));
+        let transcript = step.cancel.check().and(outcome)?;
+        Ok(transcript.map_or(Step::Between, |done| Step::Done(Output::Transcript(done))))
     }
 }
 

@@ -1,15 +1,15 @@
 //! Finds a checkpoint's files and reads its settings.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, Result};
+use lariat_core::{Error, FileSummary, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::damage::damaged;
 use crate::mel;
 use crate::weights::Weights;
 
@@ -105,11 +105,6 @@ impl Config {
     }
 }
 
-/// Refuses a Whisper checkpoint that cannot be run, from its settings alone.
-pub fn check(folder: &Path) -> Result<()> {
-    Config::read(folder).map(drop)
-}
-
 /// The safetensors files of the checkpoint in `folder`.
 pub fn weight_files(folder: &Path) -> Result<Vec<PathBuf>> {
     #[derive(Deserialize)]
@@ -127,36 +122,24 @@ pub fn weight_files(folder: &Path) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// What a checkpoint's files say about it, without its weights.
-pub struct Header {
-    /// The size of the safetensors files.
-    pub bytes: u64,
-    /// How many weights there are of each type.
-    pub weights_by_type: BTreeMap<String, u64>,
-    /// `config.json`, and under GGUF's keys the name, the architecture and the sizes.
-    pub metadata: BTreeMap<String, Value>,
-}
-
-impl Header {
-    /// Reads the checkpoint that `files`, from [`weight_files`], belong to.
-    pub fn read(files: &[PathBuf]) -> Result<Self> {
-        let folder = folder_of(files)?;
-        let (config, weights) = (Config::read(folder)?, Weights::open(files)?);
-        let mut metadata: BTreeMap<String, Value> = read_json(&folder.join("config.json"))?;
-        for value in metadata.values_mut() {
-            if let Some(items) = value.as_array().map(Vec::len) {
-                *value = serde_json::json!({ "items": items });
-            }
+/// Has `config.json`, and under GGUF's keys the name, the architecture and the sizes.
+pub fn summarize(files: &[PathBuf]) -> Result<FileSummary> {
+    let folder = folder_of(files)?;
+    let (config, weights) = (Config::read(folder)?, Weights::open(files)?);
+    let mut metadata: BTreeMap<String, Value> = read_json(&folder.join("config.json"))?;
+    for value in metadata.values_mut() {
+        if let Some(items) = value.as_array().map(Vec::len) {
+            *value = serde_json::json!({ "items": items });
         }
-        let common = [
-            ("general.name", name(folder).into()),
-            ("general.architecture", "whisper".into()),
-            ("whisper.context_length", config.max_target_positions.into()),
-            ("tokenizer.ggml.tokens", serde_json::json!({ "items": config.vocab_size })),
-        ];
-        metadata.extend(common.map(|(key, value)| (key.to_owned(), value)));
-        Ok(Self { bytes: weights.bytes, weights_by_type: weights.count_by_type(), metadata })
     }
+    let common = [
+        ("general.name", name(folder).into()),
+        ("general.architecture", "whisper".into()),
+        ("whisper.context_length", config.max_target_positions.into()),
+        ("tokenizer.ggml.tokens", serde_json::json!({ "items": config.vocab_size })),
+    ];
+    metadata.extend(common.map(|(key, value)| (key.to_owned(), value)));
+    Ok(FileSummary { bytes: weights.bytes, weights_by_type: weights.count_by_type(), metadata })
 }
 
 pub fn folder_of(files: &[PathBuf]) -> Result<&Path> {
@@ -182,8 +165,4 @@ pub fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T> {
     }
     let text = fs::read_to_string(file).map_err(|error| damaged(file, error))?;
     serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| damaged(file, error))
-}
-
-pub fn damaged(file: &Path, cause: impl Display) -> Error {
-    Error::model(format!("{}: {cause}", file.display()))
 }

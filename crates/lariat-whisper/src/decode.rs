@@ -14,14 +14,14 @@ const TOKENS_PER_CHECK: usize = 16;
 
 pub struct Attempt {
     /// The end token is last, unless a limit came first.
-    pub reply: Vec<Drawn>,
+    pub reply: Vec<SampledToken>,
     /// The model stopped before the end of the window, or was stopped.
     pub breaks_off: bool,
     pub repeats: bool,
     pub mean_logprob: f32,
 }
 
-pub struct Drawn {
+pub struct SampledToken {
     pub token: Token,
     /// The attention that each position of the audio had as this was chosen.
     pub focus: Vec<f32>,
@@ -64,7 +64,7 @@ impl Attempt {
             reply: tokens
                 .into_iter()
                 .zip(focuses)
-                .map(|(token, focus)| Drawn { token, focus })
+                .map(|(token, focus)| SampledToken { token, focus })
                 .collect(),
         };
         // A phrase that a limit cut short is left to the next pass, unless it is the only one.

@@ -6,10 +6,12 @@
 
 mod backend;
 mod checkpoint;
+mod damage;
 mod decode;
 mod listener;
 mod mel;
 mod network;
+mod provider;
 mod recording;
 mod rules;
 #[cfg(test)]
@@ -18,5 +20,4 @@ mod timing;
 mod vocabulary;
 mod weights;
 
-pub use backend::load;
-pub use checkpoint::{Header, check, weight_files};
+pub use provider::Whisper;

@@ -10,7 +10,7 @@ use crate::checkpoint::{Config, folder_of};
 use crate::decode::Attempt;
 use crate::mel::{Mel, SAMPLE_RATE};
 use crate::network::kernels::softmax;
-use crate::network::{Decoder, Encoder, Heard, Watch};
+use crate::network::{Decoder, EncodedAudio, Encoder, Watch};
 use crate::timing::{Phrase, phrases, trim};
 use crate::vocabulary::{Token, Vocabulary};
 use crate::weights::Weights;
@@ -133,7 +133,7 @@ impl Listener {
 
     fn draw(
         &self,
-        heard: &Heard,
+        heard: &EncodedAudio,
         opening: &[Token],
         temperature: f32,
         watch: Watch,
@@ -153,8 +153,8 @@ impl Listener {
 
 /// Whether a reply was made up from noise, given the model's own probability of no speech.
 ///
-/// The first test is OpenAI's. It lets "Thank you for watching!" through on plain hiss, so less
-/// doubt is asked for when the model is surer, and none when the sound is steady.
+/// The first test is OpenAI's. It lets "Thank you for watching!" through on plain hiss, so the
+/// bar for the reply's probability rises with that of no speech, and steady sound always fails.
 fn is_invented(attempt: &Attempt, no_speech: f32, is_steady: bool) -> bool {
     (no_speech > 0.6 && (attempt.mean_logprob < -1.0 || attempt.repeats))
         || (no_speech > 0.8 && attempt.mean_logprob < -0.5)

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::decode::Drawn;
+use crate::decode::SampledToken;
 use crate::mel::{HOP, SAMPLE_RATE};
 use crate::vocabulary::{Token, Vocabulary};
 
@@ -26,7 +26,7 @@ pub struct Phrase {
 
 /// Cuts a reply into timed phrases, given the audible stretches of a window of `length` samples.
 pub fn phrases(
-    reply: &[Drawn],
+    reply: &[SampledToken],
     sounds: &[Range<usize>],
     length: usize,
     vocabulary: &Vocabulary,
@@ -39,7 +39,7 @@ pub fn phrases(
     let (Some(first), Some(last)) = (points.first(), points.last()) else { return Vec::new() };
 
     let mut phrases = Vec::new();
-    let mut close = |tokens: &[Drawn], span: Range<usize>| {
+    let mut close = |tokens: &[SampledToken], span: Range<usize>| {
         let tokens = tokens.iter().map(|drawn| drawn.token).filter(|&token| token < vocabulary.end);
         phrases.push(Phrase {
             span: trim(sounds, span.clone()).unwrap_or(span),
@@ -65,7 +65,7 @@ pub fn phrases(
 }
 
 /// A sample for each of the `spoken` tokens, in order, such that they had the most attention in all.
-fn align(reply: &[Drawn], spoken: &[usize], positions: usize) -> Vec<usize> {
+fn align(reply: &[SampledToken], spoken: &[usize], positions: usize) -> Vec<usize> {
     // Some positions draw attention whatever is being written.
     let usual = |position: usize| {
         reply.iter().map(|drawn| drawn.focus[position]).sum::<f32>() / reply.len() as f32

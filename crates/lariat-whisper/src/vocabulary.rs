@@ -6,7 +6,8 @@ use std::path::Path;
 use lariat_core::{Error, Result, language_name};
 use serde::Deserialize;
 
-use crate::checkpoint::{Config, damaged, read_json};
+use crate::checkpoint::{Config, read_json};
+use crate::damage::damaged;
 
 pub type Token = usize;
 

@@ -9,11 +9,10 @@ use std::path::PathBuf;
 
 use candle_core::{DType, Device, Tensor};
 use lariat_core::{Error, Monitor, Progress, Result, Stage};
-use lariat_hub::read_safetensors_header;
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 
-use crate::checkpoint::damaged;
+use crate::damage::damaged;
 
 /// About a millisecond of work, between checks for a cancel.
 const VALUES_PER_READ: usize = 1 << 18;
@@ -34,7 +33,7 @@ impl Weights {
         let mut weights = Self { tensors: BTreeMap::new(), bytes: 0 };
         for file in files {
             let (header, data_start) =
-                read_safetensors_header(file).map_err(|error| damaged(file, error))?;
+                lariat_safetensors::read_header(file).map_err(|error| damaged(file, error))?;
             weights.bytes += data_start + header.data_len() as u64;
             for (name, info) in header.tensors() {
                 let start = data_start + info.data_offsets.0 as u64;

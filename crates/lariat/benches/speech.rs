@@ -1,6 +1,6 @@
-//! A cancel inside the vocoder, the cost of checkpoints, and the wait for the first audio.
+//! A cancel inside the vocoder, the cost of cancel points, and the wait for the first audio.
 //!
-//! `cargo bench -p lariat --bench speech -- PROJECTOR [cancel] [checkpoints] [first-audio]`
+//! `cargo bench -p lariat --bench speech -- PROJECTOR [cancel] [cancel-points] [first-audio]`
 //!
 //! `crates/lariat-fixtures/speech/speech.py OUT --full` writes the projector,
 //! `OUT/tts-full-mmproj.gguf`. Its widths are production-sized, and the language model is tiny.
@@ -28,7 +28,7 @@ fn main() -> Result<ExitCode> {
     support::main(|args| {
         let (projector, chosen) = args.split_first().ok_or("give the path of the projector")?;
         let parts: [(&str, Part); 3] =
-            [("cancel", cancels), ("checkpoints", checkpoints), ("first-audio", first_audio)];
+            [("cancel", cancels), ("cancel-points", cancel_points), ("first-audio", first_audio)];
         (parts.into_iter())
             .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|part| part == name))
             .try_for_each(|(_, part)| part(projector))
@@ -47,7 +47,7 @@ fn seeded() -> SpeechOptions {
 fn in_vocoder(engine: &Engine) -> Result<Task<Speech>> {
     let mut task = engine.speak(SENTENCE, &seeded().max_frames(1));
     loop {
-        match pollster::block_on(task.next()).ok_or("the vocoder reported no checkpoint")? {
+        match pollster::block_on(task.next()).ok_or("the vocoder reported no cancel point")? {
             Event::Progress(progress) if progress.stage == Stage::Vocode => return Ok(task),
             _ => {}
         }
@@ -82,17 +82,21 @@ fn cancels(projector: &str) -> Result {
 }
 
 /// The two backends take turns, and each figure is the best of the rounds: noise only adds time.
-fn checkpoints(projector: &str) -> Result {
+fn cancel_points(projector: &str) -> Result {
     let mut spec = TTS.spec();
-    (spec.projector, spec.threads) = (Some(projector.into()), Some(THREADS));
+    (spec.projector, spec.settings.threads) = (Some(projector.into()), Some(THREADS));
     let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
-    // One copy of the weights serves both sides: where they lie in memory matters more than checkpoints.
-    let mut backend = lariat_llama::load(&spec, monitor)?;
-    let job = Job::Speak { text: SENTENCE.into(), options: seeded().max_frames(8), streamed: true };
+    // One copy of the weights serves both sides: where they lie in memory matters more than cancel points.
+    let mut backend = lariat_llama::load(&spec, monitor)?.backend;
+    let job = Job::Speak(lariat_core::Speak {
+        text: SENTENCE.into(),
+        options: seeded().max_frames(8),
+        streamed: true,
+    });
     let (mut frame, mut window) = ([f64::MAX; 2], [f64::MAX; 2]);
     for round in 0..ROUNDS {
         for side in [round % 2, 1 - round % 2] {
-            lariat_llama::skip_checkpoints(side == 1);
+            lariat_llama::skip_cancel_points(side == 1);
             let trace = trace(&mut *backend, &job, |_| false);
             trace.outcome.transpose()?;
             let ms: Vec<_> = trace.steps.iter().map(|step| step.as_secs_f64() * 1e3).collect();
@@ -105,7 +109,7 @@ fn checkpoints(projector: &str) -> Result {
     report(
         with / without <= 1.03,
         format!(
-            "checkpoints cost {:.1}% of a window with its frames: a frame {:.1} against {:.1} ms, the vocoder {:.0} against {:.0} ms",
+            "cancel points cost {:.1}% of a window with its frames: a frame {:.1} against {:.1} ms, the vocoder {:.0} against {:.0} ms",
             (with / without - 1.0) * 100.0,
             frame[0],
             frame[1],

@@ -16,7 +16,7 @@ const CANCELS: usize = 20;
 fn main() -> Result<ExitCode> {
     support::main(|args| {
         let image = PathBuf::from(args.first().map_or(
-            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/hotel.png"),
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../lariat-fixtures/images/hotel.png"),
             String::as_str,
         ));
         let options = TextOptions::new().sampling(Sampling::greedy()).max_tokens(8).logprobs(0);

@@ -5,8 +5,7 @@
 use std::collections::HashMap;
 
 use lariat_core::{
-    Backend, CancelToken, Error, Event, Host, Job, ModelInfo, Output, RequestId, Result, Tool,
-    ToolCall,
+    Backend, CancelToken, Chat, Error, Event, Host, Job, Output, RequestId, Result, Tool, ToolCall,
 };
 use parking_lot::Mutex;
 
@@ -24,13 +23,9 @@ impl CheckedCalls {
 }
 
 impl Backend for CheckedCalls {
-    fn info(&self) -> ModelInfo {
-        self.inner.info()
-    }
-
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
         let validator = match job {
-            Job::Chat { options, .. } if !options.tools.is_empty() => {
+            Job::Chat(Chat { options, .. }) if !options.tools.is_empty() => {
                 Some(Validator::new(&options.tools, cancel)?)
             }
             _ => None,
@@ -70,25 +65,17 @@ impl Host for CheckingHost<'_> {
         self.host.emit(id, event);
     }
 
-    fn finish(&self, id: RequestId, outcome: Result<Output>) {
+    fn finish(&self, id: RequestId, mut outcome: Result<Output>) {
         let validator = self.validators.lock().remove(&id);
-        let checked = outcome.map(|output| match (output, validator) {
-            (Output::Reply(reply), Some(validator)) => {
-                let faults: Vec<_> =
-                    reply.tool_calls.iter().map(|call| validator.fault(call)).collect();
-                if faults.iter().any(Option::is_some) {
-                    Output::FaultyCalls(reply, faults)
-                } else {
-                    Output::Reply(reply)
-                }
-            }
-            (output, _) => output,
-        });
-        self.host.finish(id, checked);
+        if let (Ok(Output::Reply(generated)), Some(validator)) = (&mut outcome, validator) {
+            let calls = generated.reply.tool_calls.iter();
+            generated.faults = calls.map(|call| validator.fault(call)).collect();
+        }
+        self.host.finish(id, outcome);
     }
 
-    fn checkpoint(&self) {
-        self.host.checkpoint();
+    fn heartbeat(&self) {
+        self.host.heartbeat();
     }
 }
 

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lariat_core::{seconds, setters};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::Storage;
 
 /// Where native code runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,6 +44,8 @@ pub struct EngineConfig {
     pub worker_executable: Option<PathBuf>,
     /// How long things may take, and how many may wait.
     pub limits: Limits,
+    /// Where models are kept and fetched from.
+    pub storage: Storage,
 }
 
 impl EngineConfig {
@@ -49,7 +54,7 @@ impl EngineConfig {
         Self::default()
     }
 
-    setters! { isolation: Isolation, limits: Limits }
+    setters! { isolation: Isolation, limits: Limits, storage: Storage }
 
     /// Chooses process isolation, with this `lariat` executable as the worker.
     #[must_use]
@@ -60,7 +65,7 @@ impl EngineConfig {
 }
 
 /// The times and sizes that the supervisor enforces.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
@@ -68,23 +73,29 @@ pub struct Limits {
     pub max_pending: usize,
     /// How long native code may take to load a model. Downloads do not count. Default 10 minutes.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub load_timeout: Duration,
     /// How long a worker may take to stop, before it is killed or given up. Default 10 s.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub close_timeout: Duration,
     /// How long a child may leave pings unanswered. Default 10 s.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub ping_timeout: Duration,
-    /// How long a busy worker may show no event, checkpoint or CPU time. Default 30 s.
+    /// How long a busy worker may show no event, heartbeat or CPU time. Default 30 s.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub stall_timeout: Duration,
     /// How long a child may ignore a cancel. The last load's time is used if that is longer, so
     /// that killing never costs more than it saves. Default 1 s.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub cancel_grace: Duration,
     /// The wait before a restart after a crash. It doubles with each crash in a row, up to
     /// 64 times this. Default 100 ms.
     #[serde(with = "seconds")]
+    #[schemars(with = "f64")]
     pub restart_backoff: Duration,
 }
 

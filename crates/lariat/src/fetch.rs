@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, LoadSpec, ModelConfig, Monitor, Result, Runtime};
-use lariat_hub::{Resolved, Store};
+use lariat_core::{Error, LoadSpec, ModelConfig, Monitor, Provider, Result};
+use lariat_hub::{Checkpoint, Resolved, Store};
 
-use crate::format::runtime_for;
-use crate::{import, whisper};
+use crate::paths::absolute;
+use crate::sniff::{provider_of_file, provider_of_folder};
+use crate::{Storage, import};
 
 /// Uses what is cached without asking the network.
-pub fn fetch(model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
-    fetch_from(&Store::from_env()?, model, false, monitor)
+pub fn fetch(storage: &Storage, model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
+    fetch_from(&storage.open()?, model, false, monitor)
 }
 
 /// With `refresh`, looks for a newer revision of what is cached.
@@ -20,59 +21,66 @@ pub fn fetch_from(
     refresh: bool,
     monitor: Monitor,
 ) -> Result<LoadSpec> {
-    let (mut runtime, mut name) = (None, None);
-    let (weights, found_projector) = match store.resolve_checked(
-        &model.source,
-        refresh,
-        monitor,
-        &check_checkpoint,
-    )? {
-        Resolved::Checkpoint(checkpoint) if whisper::is_in(&checkpoint.dir) => {
-            runtime = Some(Runtime::Whisper);
-            (whisper::files(&checkpoint, model)?, None)
-        }
-        Resolved::Checkpoint(checkpoint) => {
-            let (weights, projector) =
-                import::run(store, &checkpoint, model.quantization, monitor)?;
-            name = checkpoint
-                .origin
-                .rsplit(['/', '\\'])
-                .find(|part| !part.is_empty())
-                .map(str::to_owned);
-            (vec![weights], projector)
-        }
+    let mut name = None;
+    let resolved = store.resolve_checked(&model.source, refresh, monitor, &check_checkpoint)?;
+    let (provider, weights, found_projector) = match resolved {
+        Resolved::Checkpoint(checkpoint) => match provider_of_folder(&checkpoint.dir)? {
+            Some(provider) => (provider, unimported_files(provider, &checkpoint, model)?, None),
+            None => {
+                let (weights, projector) =
+                    import::run(store, &checkpoint, model.quantization, monitor)?;
+                let mut parts = checkpoint.origin.rsplit(['/', '\\']);
+                name = parts.find(|part| !part.is_empty()).map(str::to_owned);
+                (provider_of_file(&weights)?, vec![weights], projector)
+            }
+        },
         Resolved::Files { .. } if model.quantization.is_some() => {
             let reason = "it applies to safetensors models; choose among a repo's GGUF files with hf://owner/repo:QUANT";
             return Err(Error::invalid("quantization", reason));
         }
-        Resolved::Files { weights, projector } => (weights, projector),
+        Resolved::Files { weights, projector } => {
+            // Every shard is looked at, since any one may be an unfinished download.
+            let provider =
+                weights.iter().try_fold(None, |_, file| provider_of_file(file).map(Some))?;
+            let provider =
+                provider.ok_or_else(|| Error::model("the source holds no model file"))?;
+            (provider, weights, projector)
+        }
     };
-    let runtime_of = |file: &PathBuf| runtime.map_or_else(|| runtime_for(file), Ok);
-    let mut runtimes = weights.iter().map(runtime_of).collect::<Result<Vec<_>>>()?;
     let projector = match &model.projector {
         Some(source) => Some(fetch_projector(store, source, refresh, monitor)?),
         None => found_projector,
     };
+    // The worker needs none of these, and a source can hold a secret.
+    let mut settings = model.clone();
+    (settings.source, settings.projector, settings.quantization) = Default::default();
     Ok(LoadSpec {
-        runtime: runtimes.pop().ok_or_else(|| Error::model("the source holds no model file"))?,
+        provider: provider.name().into(),
+        name,
         weights: weights.into_iter().map(absolute).collect::<Result<_>>()?,
         projector: projector.map(absolute).transpose()?,
-        name,
-        threads: model.threads,
-        context: model.context,
-        cache_type: model.cache_type,
-        cache_ram: model.cache_ram,
-        parallel: model.parallel,
-        image_tokens: model.image_tokens,
-        rpc: model.rpc.clone(),
-        device: model.device,
+        settings,
+        home: absolute(store.home().into())?,
         adapters: Vec::new(),
     })
 }
 
 /// Refuses a checkpoint that this build cannot run, without reading its weights.
 pub fn check_checkpoint(dir: &Path) -> Result<()> {
-    if whisper::is_in(dir) { whisper::check(dir) } else { import::check(dir) }
+    provider_of_folder(dir)?
+        .map_or_else(|| import::check(dir), |provider| provider.check_folder(dir))
+}
+
+fn unimported_files(
+    provider: &dyn Provider,
+    checkpoint: &Checkpoint,
+    model: &ModelConfig,
+) -> Result<Vec<PathBuf>> {
+    if model.quantization.is_some() || checkpoint.quantization.is_some() {
+        let reason = format!("{} runs as it is, with no import", provider.name());
+        return Err(Error::invalid("quantization", reason));
+    }
+    provider.check_folder(&checkpoint.dir).and_then(|()| provider.weight_files(&checkpoint.dir))
 }
 
 fn fetch_projector(
@@ -83,17 +91,10 @@ fn fetch_projector(
 ) -> Result<PathBuf> {
     let not_one_file = || Error::invalid("projector", "name one GGUF file");
     match store.resolve_checked(source, refresh, monitor, &|_| Err(not_one_file()))? {
-        Resolved::Files { projector: Some(file), .. } => runtime_for(&file).and(Ok(file)),
+        Resolved::Files { projector: Some(file), .. } => provider_of_file(&file).and(Ok(file)),
         Resolved::Files { weights, .. } if weights.len() == 1 => {
-            runtime_for(&weights[0]).and(Ok(weights[0].clone()))
+            provider_of_file(&weights[0]).and(Ok(weights[0].clone()))
         }
         _ => Err(not_one_file()),
     }
-}
-
-/// A restarted worker must find the file after the program has changed its folder.
-pub fn absolute(path: PathBuf) -> Result<PathBuf> {
-    let absolute = std::path::absolute(&path).ok().filter(|path| path.to_str().is_some());
-    absolute
-        .ok_or_else(|| Error::invalid("path", format!("{path:?} is empty or is not valid Unicode")))
 }

@@ -24,32 +24,29 @@
 //! - Structs and enums are `#[non_exhaustive]`, so that later versions can add to them. What this
 //!   documentation hides is for Lariat's own crates, and may change.
 
-mod adapters;
-mod backends;
 mod call_schema;
 mod checked_calls;
 mod config;
-mod encoding;
 mod engine;
-mod extract;
 mod fetch;
-mod format;
 mod import;
 mod live;
 pub mod models;
 mod os;
+mod paths;
+mod providers;
 #[cfg(feature = "llama")]
 mod rpc;
 pub mod runtimes;
 mod session;
-mod speech;
+mod sniff;
 mod status;
+mod storage;
 mod supervisor;
 mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
-mod whisper;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -75,6 +72,7 @@ pub use live::LiveAudio;
 pub use rpc::serve_rpc;
 pub use session::{ChatSession, Restored};
 pub use status::Health;
+pub use storage::Storage;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};
 pub use worker::init_worker;

@@ -1,17 +1,19 @@
 //! Manages the models on this machine without loading them.
+//!
+//! The functions here take their folders from the environment. A [`Storage`] has the same as methods.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, LoadSpec, ModelConfig, Result, Runtime};
-use lariat_hub::Store;
+use lariat_core::{FileSummary, LoadSpec, ModelConfig, Result, Runtime};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::fetch::{check_checkpoint, fetch, fetch_from};
-use crate::{Engine, Task};
+use crate::{Engine, Storage, Task, providers};
 
 /// A model in the cache.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CachedModel {
     /// The source that loads it, and that [`remove`] takes.
@@ -26,11 +28,13 @@ pub struct CachedModel {
 }
 
 /// What a model's files say about it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Description {
     /// The runtime that would load it.
     pub runtime: Runtime,
+    /// The name of that, such as `llama.cpp`.
+    pub backend: String,
     /// Its file, or every shard.
     pub files: Vec<PathBuf>,
     /// Its projector.
@@ -50,11 +54,7 @@ pub struct Description {
 /// # Ok::<(), lariat::Error>(())
 /// ```
 pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
-    let model = model.into();
-    Engine::chore(move |monitor| {
-        let spec = fetch_from(&Store::from_env()?, &model, true, monitor)?;
-        Ok(spec.weights.into_iter().chain(spec.projector).collect())
-    })
+    Storage::new().pull(model)
 }
 
 /// The models in the cache, partial and unsupported ones included.
@@ -66,26 +66,12 @@ pub fn pull(model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
 /// # Ok::<(), lariat::Error>(())
 /// ```
 pub fn list() -> Task<Vec<CachedModel>> {
-    Engine::chore(|monitor| {
-        let check = |dir: &Path| monitor.cancel.check().and_then(|()| check_checkpoint(dir));
-        let entries = Store::from_env()?.list_checked(&check)?;
-        monitor.cancel.check()?;
-        Ok(entries
-            .into_iter()
-            .map(|entry| CachedModel {
-                source: entry.source,
-                bytes: entry.bytes,
-                complete: entry.complete,
-                unsupported: entry.unsupported,
-            })
-            .collect())
-    })
+    Storage::new().list()
 }
 
 /// Deletes a source from the cache, and ends with the bytes freed. Your own files are never deleted.
 pub fn remove(source: impl Into<String>) -> Task<u64> {
-    let source = source.into();
-    Engine::chore(move |monitor| Store::from_env()?.remove(&source, monitor))
+    Storage::new().remove(source)
 }
 
 /// Reads a model's headers, first fetching it if need be.
@@ -96,36 +82,59 @@ pub fn remove(source: impl Into<String>) -> Task<u64> {
 /// # Ok::<(), lariat::Error>(())
 /// ```
 pub fn inspect(model: impl Into<ModelConfig>) -> Task<Description> {
-    let model = model.into();
-    Engine::chore(move |monitor| describe(fetch(&model, monitor)?))
+    Storage::new().inspect(model)
+}
+
+impl Storage {
+    /// [`pull`], into this storage.
+    pub fn pull(&self, model: impl Into<ModelConfig>) -> Task<Vec<PathBuf>> {
+        let (storage, model) = (self.clone(), model.into());
+        Engine::spawn_blocking(move |monitor| {
+            let spec = fetch_from(&storage.open()?, &model, true, monitor)?;
+            Ok(spec.weights.into_iter().chain(spec.projector).collect())
+        })
+    }
+
+    /// [`list`], of this storage.
+    pub fn list(&self) -> Task<Vec<CachedModel>> {
+        let storage = self.clone();
+        Engine::spawn_blocking(move |monitor| {
+            let check = |dir: &Path| monitor.cancel.check().and_then(|()| check_checkpoint(dir));
+            let entries = storage.open()?.list_checked(&check)?;
+            monitor.cancel.check()?;
+            let models = entries.into_iter().map(|entry| CachedModel {
+                source: entry.source,
+                bytes: entry.bytes,
+                complete: entry.complete,
+                unsupported: entry.unsupported,
+            });
+            Ok(models.collect())
+        })
+    }
+
+    /// [`remove`], from this storage.
+    pub fn remove(&self, source: impl Into<String>) -> Task<u64> {
+        let (storage, source) = (self.clone(), source.into());
+        Engine::spawn_blocking(move |monitor| storage.open()?.remove(&source, monitor))
+    }
+
+    /// [`inspect`], with this storage.
+    pub fn inspect(&self, model: impl Into<ModelConfig>) -> Task<Description> {
+        let (storage, model) = (self.clone(), model.into());
+        Engine::spawn_blocking(move |monitor| describe(fetch(&storage, &model, monitor)?))
+    }
 }
 
 fn describe(spec: LoadSpec) -> Result<Description> {
-    match spec.runtime {
-        #[cfg(feature = "llama")]
-        Runtime::LlamaCpp => {
-            let whole = lariat_llama::Header::read_shards(&spec.weights)?;
-            Ok(Description {
-                runtime: spec.runtime,
-                files: spec.weights,
-                projector: spec.projector,
-                bytes: whole.bytes,
-                weights_by_type: whole.weights_by_type,
-                metadata: whole.metadata,
-            })
-        }
-        #[cfg(feature = "litert")]
-        Runtime::LiteRtLm => crate::runtimes::describe_litert(spec),
-        #[cfg(feature = "whisper")]
-        Runtime::Whisper => {
-            let lariat_whisper::Header { bytes, weights_by_type, metadata } =
-                lariat_whisper::Header::read(&spec.weights)?;
-            let (runtime, files) = (spec.runtime, spec.weights);
-            Ok(Description { runtime, files, projector: None, bytes, weights_by_type, metadata })
-        }
-        runtime => Err(Error::unsupported(
-            format!("inspecting a {runtime:?} model"),
-            "this build cannot read one",
-        )),
-    }
+    let provider = providers::named(&spec.provider)?;
+    let FileSummary { bytes, weights_by_type, metadata } = provider.describe(&spec.weights)?;
+    Ok(Description {
+        runtime: provider.runtime(),
+        backend: spec.provider,
+        files: spec.weights,
+        projector: spec.projector,
+        bytes,
+        weights_by_type,
+        metadata,
+    })
 }

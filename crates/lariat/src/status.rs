@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use lariat_core::ModelInfo;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The state of an engine's worker.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Health {

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use lariat_core::Result;
-use lariat_hub::Store;
+use schemars::JsonSchema;
 use serde::Serialize;
+
+use crate::Storage;
 
 /// What this build of Lariat can use on this machine, and where it keeps files.
 ///
@@ -13,7 +15,7 @@ use serde::Serialize;
 /// assert!(system.missing_cpu_features.is_empty());
 /// # Ok::<(), lariat::Error>(())
 /// ```
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SystemInfo {
     /// Lariat's version.
@@ -43,7 +45,12 @@ pub struct SystemInfo {
 impl SystemInfo {
     /// Looks at this build, this machine and the environment.
     pub fn detect() -> Result<Self> {
-        let store = Store::from_env()?;
+        Self::detect_with(&Storage::new())
+    }
+
+    /// Like [`detect`](Self::detect), with the folders of `storage`.
+    pub fn detect_with(storage: &Storage) -> Result<Self> {
+        let store = storage.open()?;
         let info = Self {
             version: env!("CARGO_PKG_VERSION").into(),
             home: store.home().into(),

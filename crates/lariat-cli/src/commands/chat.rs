@@ -90,7 +90,8 @@ impl Chat {
     }
 }
 
-/// An editor takes Ctrl-C for itself as long as it exists, so there is none while a reply runs.
+/// The line editor handles Ctrl-C for as long as it exists. One is made for each line, so that
+/// Ctrl-C during a reply reaches our own handler.
 fn read_line(prompt: &str, typed: &mut DefaultHistory) -> rustyline::Result<String> {
     let config = Config::builder().auto_add_history(true).build();
     let mut editor = DefaultEditor::with_history(config, std::mem::take(typed))?;

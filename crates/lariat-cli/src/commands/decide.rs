@@ -43,7 +43,7 @@ impl Decide {
         };
         let request = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
             .map_err(|error| Failure::Usage(format!("{name} is not valid JSON: {error}")))?;
-        DecisionRequest::refuse_repeats(text.as_bytes())?;
+        lariat_wire::refuse_repeats(text.as_bytes())?;
         Ok(request)
     }
 }

@@ -66,7 +66,7 @@ impl Embed {
         })
     }
 
-    /// Reports a text that is cut or refused by the `name` of its index, as its user counts.
+    /// Reports a text that is cut or refused. `name` turns its index into words such as "line 3".
     fn embed(
         &self,
         engine: &Engine,

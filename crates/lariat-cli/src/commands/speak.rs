@@ -7,11 +7,11 @@ use clap::Args;
 use lariat::{Event, Speech, SpeechOptions, WavWriter};
 use serde_json::json;
 
+use crate::atomic_file::AtomicFile;
 use crate::failure::{Failure, Result};
 use crate::input;
 use crate::model_args::ModelArgs;
 use crate::output::{note, print_json};
-use crate::replacement::Replacement;
 use crate::sampling_args::SamplingArgs;
 
 /// The model when none is named.
@@ -48,10 +48,10 @@ impl Speak {
         let speech = if streams {
             self.speak(text, &options, |rate| WavWriter::streaming(io::stdout(), rate))?
         } else {
-            let replacement = Replacement::of(&self.output)?;
+            let output = AtomicFile::of(&self.output)?;
             let speech =
-                self.speak(text, &options, |rate| WavWriter::seekable(replacement.file(), rate))?;
-            replacement.commit()?;
+                self.speak(text, &options, |rate| WavWriter::seekable(output.file(), rate))?;
+            output.commit()?;
             speech
         };
         if json {

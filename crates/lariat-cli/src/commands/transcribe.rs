@@ -106,7 +106,7 @@ impl Printer {
         match event {
             Event::Segment(segment) => self.print(segment)?,
             Event::Provisional(text) if !text.is_empty() && io::stderr().is_terminal() => {
-                // Its end is the news, so a long one is cut at the start.
+                // The newest words are at the end, so a long line loses its start.
                 let style =
                     ProgressStyle::with_template("{wide_msg:>.dim}").map_err(io::Error::other)?;
                 let line = ProgressBar::no_length().with_style(style);

@@ -12,7 +12,7 @@ const TEXT: &str = "The keeper lit the lamp.";
 const SEED: u64 = 1;
 /// About -80 dBFS.
 const FAINTEST_PEAK: f32 = 1e-4;
-/// A busy machine can delay a cancel, but cannot make a vocoder that runs on look stopped.
+/// A busy machine can make a cancel look slow, but never fast, so the best try counts.
 const DECODE_CANCEL_TRIES: usize = 5;
 
 pub struct Tts;
@@ -58,14 +58,14 @@ fn speak(subject: &Subject) -> Blocking<Speech> {
     subject.engine.speak(TEXT, &seeded(SEED)).timeout(subject.driver.timeout).blocking()
 }
 
-/// A request whose vocoder has just begun. It is a checkpoint in the graph that says so.
+/// A request whose vocoder has just begun. A cancel point in its graph reports that.
 fn in_vocoder(subject: &Subject) -> Verdict<Blocking<Speech>> {
     let mut task = speak(subject);
     if task.any(|event| matches!(event, Event::Progress(report) if report.stage == Stage::Vocode)) {
         return Ok(task);
     }
     task.wait()?;
-    Err(Problem::Fail("the vocoder reported no checkpoint, so it cannot be stopped".into()))
+    Err(Problem::Fail("the vocoder reported no cancel point, so it cannot be stopped".into()))
 }
 
 fn has_audio(task: &mut Blocking<Speech>) -> bool {

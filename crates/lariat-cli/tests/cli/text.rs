@@ -135,3 +135,15 @@ fn bench_reports_its_figures_and_where_the_model_ran() {
         "{report}"
     );
 }
+
+#[test]
+fn the_cache_flags_reach_the_model() {
+    let ask = |family: lariat_fixtures::Family, cache_type| {
+        let args =
+            ["run", "hi", "--max-tokens", "2", "--cache-ram", "0", "--cache-type", cache_type];
+        run(&mut with_model(&args, &family.model().file().path), "")
+    };
+    ask(lariat_fixtures::Family::Gemma3, "Q4_0").ok();
+    ask(lariat_fixtures::Family::Gemma3, "q3").fails(2, "is not f16, q8_0 or q4_0");
+    ask(lariat_fixtures::Family::Mamba2, "q8_0").fails(2, "cache_type");
+}

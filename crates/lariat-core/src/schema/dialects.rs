@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Object, edit};
+use super::{Object, edit, walk};
 
 /// Keywords that say nothing about a value. Validators refuse one whose form is not their draft's.
 const ANNOTATIONS: [&str; 10] = [
@@ -43,6 +43,7 @@ pub fn modernized(original: &Value) -> Value {
             object.shift_remove("$id");
         }
     });
+    open_intersections(&mut schema);
     schema
 }
 
@@ -110,6 +111,40 @@ fn required(object: &mut Object) {
     if let Some(Value::Array(names)) = object.get_mut("required") {
         names.extend(marked);
         drop_repeats(names);
+    }
+}
+
+/// zod-to-json-schema can write an intersection as an `allOf` in which one object forbids the
+/// properties that another requires. No value meets that, so the first is opened, as was meant.
+fn open_intersections(schema: &mut Value) {
+    let mut intersections = Vec::new();
+    // Only a visit can fail, and this one does not.
+    let _ = walk(schema, &mut String::new(), &mut |object, path| {
+        intersections.extend(object.contains_key("allOf").then(|| format!("{path}/allOf")));
+        Ok(true)
+    });
+    let mut opened = Vec::new();
+    for path in intersections {
+        let branches = schema.pointer(&path).and_then(Value::as_array).into_iter().flatten();
+        let target = |branch: &Value| schema.pointer(branch["$ref"].as_str()?.strip_prefix('#')?);
+        let branches: Vec<_> = branches.map(|branch| target(branch).unwrap_or(branch)).collect();
+        let required = branches.iter().filter_map(|branch| branch["required"].as_array()).flatten();
+        let required: HashSet<_> = required.filter_map(Value::as_str).collect();
+        for (index, &branch) in branches.iter().enumerate() {
+            if branch["additionalProperties"] == false
+                && branch.get("patternProperties").is_none()
+                && required.iter().any(|name| branch["properties"].get(name).is_none())
+            {
+                let mut open = branch.clone();
+                open["additionalProperties"] = true.into();
+                opened.push((format!("{path}/{index}"), open));
+            }
+        }
+    }
+    for (path, open) in opened {
+        if let Some(branch) = schema.pointer_mut(&path) {
+            *branch = open;
+        }
     }
 }
 

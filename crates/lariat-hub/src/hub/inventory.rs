@@ -7,9 +7,9 @@ use lariat_core::{ErrorKind, Monitor, Result};
 
 use super::cache::{RepoCache, Snapshot, linked_hash};
 use crate::digest::{SHA1_DIGITS, is_hex};
+use crate::lock::Lock;
 use crate::select::{self, Names, Selection, select};
 use crate::source::{DEFAULT_REVISION, HubSource, Part};
-use crate::wait::Lock;
 use crate::{Entry, disk, shards};
 
 /// Says whether the checkpoint of this source, in this folder, can be used.
@@ -26,7 +26,7 @@ pub(crate) fn list(hub_cache: &Path, check: Check) -> Result<Vec<Entry>> {
                 is_usable_elsewhere |= disk::files_under(&dir).iter().any(|file| file.is_file());
             }
         }
-        // A repository of ONNX or PyTorch files is another tool's business, but wreckage is shown.
+        // A repository of ONNX or PyTorch files belongs to another tool and is left out. A broken one is listed.
         if entries.is_empty() && !(is_usable_elsewhere && cache.partials().is_empty()) {
             let blobs = disk::files_under(&cache.dir.join("blobs"));
             entries.push(Entry::new(format!("hf://{}", cache.repo), blobs, false));
@@ -87,7 +87,7 @@ fn snapshot_entries(snapshot: &Snapshot, check: Check) -> Vec<Entry> {
         && checkpoint.names().iter().any(|name| touched.contains(name))
     {
         let mut entry = entry(Part::Default, &checkpoint.names(), is_known);
-        // A check also fails for want of a file, which the next pull would bring.
+        // The check also fails if a file is missing. That is an incomplete model, not an unsupported one.
         if metadata.iter().all(|name| snapshot.has(name))
             && let Err(error) = check(&entry.source, &snapshot.dir)
             && (is_known || error.kind() == ErrorKind::Unsupported)

@@ -10,10 +10,10 @@ use super::cache::{RepoCache, Snapshot};
 use super::listing::Listing;
 use crate::digest::short_hash;
 use crate::disk::{self, IoContext};
+use crate::lock::Lock;
 use crate::net::{Client, Transfer};
 use crate::select::{Selection, select};
 use crate::source::{HubSource, Part};
-use crate::wait::Lock;
 use crate::{Resolved, shards};
 
 pub(crate) struct Pull<'a> {
@@ -88,7 +88,10 @@ impl<'a> Pull<'a> {
                 format!("lacks {} in the cache", missing.unwrap_or("a file"))
             }
         };
-        Error::download(format!("{} {state}, and HF_HUB_OFFLINE forbids a download", self.source))
+        Error::download(format!(
+            "{} {state}, and offline mode (HF_HUB_OFFLINE) forbids a download",
+            self.source
+        ))
     }
 
     pub fn download(
@@ -133,7 +136,7 @@ impl<'a> Pull<'a> {
         Ok(self.locate(&snapshot, &selection))
     }
 
-    /// What a pull comes to when it can write nothing.
+    /// The result of a pull when the cache is read-only.
     fn already_there(&self, snapshot: &Snapshot, selection: &Selection) -> Result<Resolved> {
         if let Some(name) = selection.names().into_iter().find(|name| !snapshot.has(name)) {
             return Err(Error::download(format!(

@@ -10,6 +10,7 @@ use ureq::http::{HeaderValue, Request, StatusCode, Uri};
 
 use super::Failure;
 use super::exchange::Response;
+use super::failure::printable;
 use super::retry::{Backoff, requested_wait};
 use super::routes::Routes;
 use crate::source::parse_http;
@@ -205,10 +206,6 @@ pub(crate) fn follow(base: &Uri, reference: &str) -> Result<Uri> {
         return Err(refused("plain http, which is not followed"));
     }
     Ok(target)
-}
-
-pub(crate) fn printable(uri: &Uri) -> String {
-    redact(&uri.to_string())
 }
 
 fn bearer(token: &str) -> Result<HeaderValue> {

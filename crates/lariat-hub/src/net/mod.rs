@@ -2,12 +2,13 @@
 
 mod client;
 mod exchange;
+mod failure;
 mod proxy;
 mod retry;
 mod routes;
 mod transfer;
 
-pub(crate) use client::{Client, follow, printable};
+pub(crate) use client::{Client, follow};
+pub(crate) use failure::{Failure, printable};
 pub use proxy::Proxies;
-pub(crate) use retry::Failure;
 pub(crate) use transfer::Transfer;

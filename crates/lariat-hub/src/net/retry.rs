@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use lariat_core::{Error, Monitor, Progress, Result, Stage};
 
 use super::exchange::Response;
+use super::failure::Failure;
 use crate::wait;
 
 /// Attempts in a row that may fail. One that gets further than any before starts the count again.
@@ -17,34 +18,6 @@ const MAX_DELAY: Duration = Duration::from_secs(60);
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(10 * 60);
 
 const SECOND: Duration = Duration::from_secs(1);
-
-/// Why one attempt failed.
-pub(crate) enum Failure {
-    /// Another attempt may succeed.
-    Transient {
-        message: String,
-        retry_after: Option<Duration>,
-    },
-    /// `host` takes no more requests for now.
-    RateLimited {
-        message: String,
-        host: String,
-        retry_after: Option<Duration>,
-    },
-    Permanent(Error),
-}
-
-impl Failure {
-    pub fn transient(message: String) -> Self {
-        Self::Transient { message, retry_after: None }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Permanent(error)
-    }
-}
 
 pub(crate) struct Backoff {
     first_delay: Duration,

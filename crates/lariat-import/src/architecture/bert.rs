@@ -9,7 +9,7 @@ use super::encoder::{Planner, Sizes};
 use super::{Origin, Plan, RowOrder};
 use crate::folder::Folder;
 use crate::settings::Settings;
-use crate::storage::{Layer, Role};
+use crate::tensor_type::{Layer, Role};
 use crate::tokenizer::BertTokenizer;
 
 pub const KNOWN: [(&str, Planner); 4] = [

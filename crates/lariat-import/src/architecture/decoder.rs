@@ -7,7 +7,7 @@ use super::rope::Rope;
 use super::{Origin, Plan, PlannedTensor, RowOrder};
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::{Layer, Role};
+use crate::tensor_type::{Layer, Role};
 
 /// llama.cpp aborts on more.
 pub const MAX_LAYERS: u32 = 512;
@@ -189,7 +189,7 @@ fn dimensions(shape: &[u32]) -> Vec<usize> {
     shape.iter().map(|&len| len as usize).collect()
 }
 
-/// Refuses settings that change the result without adding a tensor that would give them away.
+/// Refuses settings that change the result and that have no tensor of their own to reveal them.
 fn refuse_other_maths(config: &Settings) -> Result<()> {
     config.only("hidden_act", "silu").or_else(|_| config.only("hidden_act", "swish"))?;
     config.only("is_causal", true)?;

@@ -4,25 +4,14 @@
 use lariat_core::Result;
 
 use super::decoder::{MAX_HEADS, MAX_LAYERS, MAX_VOCAB, MAX_WIDTH};
-use super::{Origin, Plan, PlannedTensor, RowOrder, bert, laya};
+use super::{Origin, Plan, PlannedTensor, RowOrder};
 use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::Role;
+use crate::tensor_type::Role;
 
 /// Plans a checkpoint with its tokenizer.
 pub type Planner = fn(Folder) -> Result<Plan>;
-
-/// The planner for the checkpoint in `folder`, if it is an encoder.
-pub fn planner(folder: Folder) -> Result<Option<Planner>> {
-    if folder.has(laya::SETTINGS) {
-        return Ok(Some(laya::plan));
-    }
-    let names: Vec<String> = folder.settings("config.json")?.require("architectures")?;
-    let known =
-        bert::KNOWN.iter().find(|(known, _)| names.first().is_some_and(|name| name == known));
-    Ok(known.map(|&(_, planner)| planner))
-}
 
 /// The sizes that every encoder's config gives under the same names.
 #[derive(Clone, Copy)]

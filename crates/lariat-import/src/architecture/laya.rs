@@ -10,7 +10,7 @@ use super::encoder::Sizes;
 use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::{Layer, Role};
+use crate::tensor_type::{Layer, Role};
 use crate::tokenizer;
 
 /// The file that marks a Laya checkpoint.

@@ -12,9 +12,10 @@ pub mod smolvlm;
 
 use lariat_core::{Error, Result};
 
+use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::Role;
+use crate::tensor_type::Role;
 
 type Planner = fn(&Settings) -> Result<Plan>;
 
@@ -110,6 +111,17 @@ pub fn plan(config: &Settings, generation: &Settings) -> Result<Plan> {
 fn describe_file(metadata: &mut Metadata) {
     metadata.set("general.type", "model");
     metadata.set("general.quantization_version", QUANTIZATION_VERSION);
+}
+
+/// The planner for the checkpoint in `folder`, if it is an encoder.
+pub fn encoder_planner(folder: Folder) -> Result<Option<encoder::Planner>> {
+    if folder.has(laya::SETTINGS) {
+        return Ok(Some(laya::plan));
+    }
+    let names: Vec<String> = folder.settings("config.json")?.require("architectures")?;
+    let known =
+        bert::KNOWN.iter().find(|(known, _)| names.first().is_some_and(|name| name == known));
+    Ok(known.map(|&(_, planner)| planner))
 }
 
 fn planner(config: &Settings) -> Result<Planner> {

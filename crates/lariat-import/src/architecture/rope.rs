@@ -7,7 +7,7 @@ use lariat_core::{Error, Result};
 use super::{Origin, PlannedTensor};
 use crate::gguf::Metadata;
 use crate::settings::Settings;
-use crate::storage::Role;
+use crate::tensor_type::Role;
 
 const DEFAULT_BASE: f32 = 10_000.0;
 const ORIGINAL_CONTEXT: &str = "original_max_position_embeddings";

@@ -115,7 +115,7 @@ pub fn describe_masked(folder: Folder, vocab_size: usize, metadata: &mut Metadat
     let settings = folder.settings_or_empty(SETTINGS)?;
     let mut file = TokenizerFile::read(folder)?;
     file.add_tokens_from(&settings)?;
-    // The mask swallows the space before it, but is never met in text.
+    // The mask token strips the space before it. That can be ignored, since no text contains it.
     let mask = settings.raw("mask_token").map(|mask| mask.get("content").unwrap_or(mask));
     for token in &mut file.added_tokens {
         token.lstrip &= mask.and_then(|mask| mask.as_str()).unwrap_or("[MASK]") != token.content;

@@ -11,7 +11,8 @@ use super::inexact;
 use super::scheme::is;
 use super::special::named;
 use super::vocabulary::{Kind, Vocabulary};
-use crate::folder::{Folder, damaged};
+use crate::damage::damaged;
+use crate::folder::Folder;
 use crate::gguf::Metadata;
 use crate::settings::Settings;
 

@@ -7,7 +7,8 @@ use lariat_core::Result;
 
 use super::file::{self, AddedToken, TokenizerFile};
 use super::inexact;
-use crate::folder::{Folder, damaged};
+use crate::damage::damaged;
+use crate::folder::Folder;
 use crate::gguf::Metadata;
 
 /// GGUF's token types.

@@ -1,7 +1,7 @@
 //! Each fixture against llama.cpp's converter, its own `tokenizer.json`, and Transformers.
 
-use lariat_core::{Monitor, Quantization};
-use lariat_hub::{Resolved, Store};
+use lariat_core::Quantization;
+use lariat_fixtures::{SMOLLM2, checkpoint_folder};
 
 use crate::checkpoint::{Checkpoint, fixture, import};
 use crate::gguf::{Gguf, sha256};
@@ -39,13 +39,8 @@ fn tensors_match_the_converter_byte_for_byte() {
 
 #[test]
 fn the_real_smollm2_matches_the_converter() {
-    let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
-    let resolved = Store::from_env().unwrap().resolve(lariat_fixtures::SMOLLM2, false, monitor);
-    let Resolved::Checkpoint(checkpoint) = resolved.unwrap() else {
-        panic!("it is not safetensors")
-    };
     let out = tempfile::NamedTempFile::new().unwrap();
-    import(&checkpoint.dir, out.path(), Quantization::Q8_0).unwrap();
+    import(&checkpoint_folder(SMOLLM2), out.path(), Quantization::Q8_0).unwrap();
     let (imported, recorded) = (Gguf::read(out.path()), Recorded::read(&fixture("smollm2.json")));
     assert_eq!(imported.tensors, recorded.tensors["Q8_0"]);
     assert_eq!(recorded.differing_keys(&imported), [""; 0]);

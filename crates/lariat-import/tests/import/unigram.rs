@@ -1,7 +1,7 @@
 //! Encoders with a Unigram tokenizer. Their vectors and scores are checked in `lariat`'s tests.
 
 use lariat_core::ErrorKind::{Model, Unsupported};
-use lariat_core::{CancelToken, Job, LoadSpec, Monitor, Output, Quantization};
+use lariat_core::{CancelToken, LoadSpec, ModelConfig, Monitor, Output, Quantization, Tokenize};
 use lariat_fixtures::{encoder_fixture, recorded_results, trace};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -20,10 +20,11 @@ fn xlmr() -> Checkpoint {
 
 fn tokenizer_of(checkpoint: &Checkpoint) -> impl FnMut(&str) -> Vec<u32> {
     let weights = vec![checkpoint.import(Quantization::F16).unwrap()];
-    let spec = LoadSpec { weights, threads: Some(1), ..LoadSpec::default() };
+    let spec =
+        LoadSpec { weights, settings: ModelConfig::default().threads(1), ..LoadSpec::default() };
     let monitor = Monitor { cancel: &CancelToken::default(), report: &|_| {} };
-    let mut backend = lariat_llama::load(&spec, monitor).unwrap();
-    move |text| match trace(&mut *backend, &Job::Tokenize { text: text.into() }, |_| false).outcome
+    let mut loaded = lariat_llama::load(&spec, monitor).unwrap();
+    move |text| match trace(&mut *loaded.backend, &Tokenize(text.into()).into(), |_| false).outcome
     {
         Some(Ok(Output::Tokens(ids))) => ids,
         other => panic!("{other:?}"),

@@ -1,5 +1,8 @@
 //! Reads a FlatBuffer with every offset checked, which LiteRT-LM itself does not do.
 //!
+//! It is our own because it must refuse all that would crash the runtime, in safe code. The
+//! `flatbuffers` crate reads through `unsafe`, and `planus` accepts misaligned fields.
+//!
 //! `None` always means that the buffer is damaged.
 
 /// A table whose vtable and body lie inside the buffer.

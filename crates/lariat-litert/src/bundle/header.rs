@@ -18,7 +18,7 @@ const MAGIC: &[u8] = b"LITERTLM";
 const PREAMBLE_BYTES: u64 = 32;
 /// Sections are aligned to this, and the runtime reads no more of a header.
 const BLOCK: u64 = 16 << 10;
-/// Tables may share their parts, so a small header can spell out a great deal.
+/// Tables may point to the same data many times, so a small header can expand to a huge one.
 const MAX_ENTRY_BYTES: usize = 1 << 20;
 
 pub mod kind {

@@ -1,20 +1,94 @@
-//! The parts of a bundle's `LlmMetadata` protobuf that Lariat needs. The numbers are its tags.
+//! The parts of a bundle's `LlmMetadata` protobuf that Lariat needs.
 
 use lariat_core::Sampling;
+use prost::Message;
 
-use super::protobuf::Message;
+#[derive(Message)]
+struct LlmMetadata {
+    #[prost(message, optional, tag = "1")]
+    start_token: Option<TokenUnion>,
+    #[prost(message, optional, tag = "3")]
+    prompt_templates: Option<()>,
+    #[prost(message, optional, tag = "4")]
+    sampler: Option<SamplerParameters>,
+    #[prost(int32, tag = "5")]
+    max_num_tokens: i32,
+    #[prost(message, optional, tag = "6")]
+    model_type: Option<ModelType>,
+    #[prost(string, tag = "7")]
+    jinja_template: String,
+    #[prost(message, repeated, tag = "8")]
+    channels: Vec<Channel>,
+}
 
-/// The model types whose tool calls the runtime can read.
-const TOOL_FAMILIES: [(u64, &str); 8] = [
-    (2, "gemma3n"),
-    (3, "function_gemma"),
-    (4, "gemma3"),
-    (5, "qwen3"),
-    (7, "qwen2p5"),
-    (8, "gemma4"),
-    (11, "lfm2"),
-    (12, "minicpm5"),
-];
+#[derive(Message)]
+struct TokenUnion {
+    #[prost(message, optional, tag = "1")]
+    ids: Option<TokenIds>,
+    #[prost(string, tag = "2")]
+    text: String,
+}
+
+#[derive(Message)]
+struct TokenIds {
+    #[prost(int32, repeated, tag = "1")]
+    ids: Vec<i32>,
+}
+
+#[derive(Message)]
+struct SamplerParameters {
+    #[prost(int32, tag = "1")]
+    kind: i32,
+    #[prost(int32, tag = "2")]
+    top_k: i32,
+    #[prost(float, tag = "3")]
+    top_p: f32,
+    #[prost(float, tag = "4")]
+    temperature: f32,
+}
+
+#[derive(Message)]
+struct Channel {
+    #[prost(string, tag = "2")]
+    start: String,
+}
+
+/// The model types whose tool calls the runtime can read. At most one is present.
+#[derive(Message)]
+struct ModelType {
+    #[prost(message, optional, tag = "2")]
+    gemma3n: Option<()>,
+    #[prost(message, optional, tag = "3")]
+    function_gemma: Option<()>,
+    #[prost(message, optional, tag = "4")]
+    gemma3: Option<()>,
+    #[prost(message, optional, tag = "5")]
+    qwen3: Option<()>,
+    #[prost(message, optional, tag = "7")]
+    qwen2p5: Option<()>,
+    #[prost(message, optional, tag = "8")]
+    gemma4: Option<()>,
+    #[prost(message, optional, tag = "11")]
+    lfm2: Option<()>,
+    #[prost(message, optional, tag = "12")]
+    minicpm5: Option<()>,
+}
+
+impl ModelType {
+    fn tool_family(self) -> Option<&'static str> {
+        let families = [
+            (self.gemma3n, "gemma3n"),
+            (self.function_gemma, "function_gemma"),
+            (self.gemma3, "gemma3"),
+            (self.qwen3, "qwen3"),
+            (self.qwen2p5, "qwen2p5"),
+            (self.gemma4, "gemma4"),
+            (self.lfm2, "lfm2"),
+            (self.minicpm5, "minicpm5"),
+        ];
+        families.into_iter().find_map(|(present, name)| present.map(|()| name))
+    }
+}
 
 pub struct Metadata {
     /// What the runtime puts before every conversation.
@@ -36,25 +110,21 @@ pub enum StartToken {
 
 impl Metadata {
     pub fn parse(section: &[u8]) -> Option<Self> {
-        let root = Message::new(section)?;
-        let (start, family, template) = (root.message(1)?, root.message(6)?, root.text(7)?);
-        let start_token = match (start.message(1)?, start.text(2)?) {
+        let root = LlmMetadata::decode(section).ok()?;
+        let TokenUnion { ids, text } = root.start_token.unwrap_or_default();
+        let start_token = match ids.unwrap_or_default().ids.first() {
             // A negative id is how a bundle says that it has none.
-            (ids, _) if ids.has(1) => u32::try_from(ids.number(1)).ok().map(StartToken::Id),
-            (_, text) => (!text.is_empty()).then(|| StartToken::Text(text.into())),
-        };
-        let thought_opener = match root.repeated(8).next() {
-            Some(channel) => Some(Message::new(channel)?.text(2)?.to_owned()),
-            None => None,
+            Some(&id) => u32::try_from(id).ok().map(StartToken::Id),
+            None => (!text.is_empty()).then_some(StartToken::Text(text)),
         };
         Some(Self {
             start_token,
-            recommended_sampling: sampling(root.message(4)?),
-            context: u32::try_from(root.number(5)).ok().filter(|&tokens| tokens > 0),
-            tool_family: TOOL_FAMILIES.iter().find(|(tag, _)| family.has(*tag)).map(|it| it.1),
-            template: template.into(),
-            can_chat: !template.is_empty() || root.has(3),
-            thought_opener,
+            recommended_sampling: sampling(&root.sampler.unwrap_or_default()),
+            context: u32::try_from(root.max_num_tokens).ok().filter(|&tokens| tokens > 0),
+            tool_family: root.model_type.and_then(ModelType::tool_family),
+            can_chat: !root.jinja_template.is_empty() || root.prompt_templates.is_some(),
+            template: root.jinja_template,
+            thought_opener: root.channels.into_iter().next().map(|channel| channel.start),
         })
     }
 
@@ -64,14 +134,14 @@ impl Metadata {
 }
 
 /// A zero is how the file leaves a value unset.
-fn sampling(sampler: Message) -> Sampling {
-    const GREEDY: u64 = 3;
+fn sampling(sampler: &SamplerParameters) -> Sampling {
+    const GREEDY: i32 = 3;
     let mut sampling = Sampling::new();
-    sampling.top_k = u32::try_from(sampler.number(2)).ok().filter(|&top_k| top_k != 0);
-    sampling.top_p = Some(sampler.float(3)).filter(|&top_p| top_p != 0.0);
-    sampling.temperature = match sampler.number(1) {
+    sampling.top_k = u32::try_from(sampler.top_k).ok().filter(|&top_k| top_k != 0);
+    sampling.top_p = Some(sampler.top_p).filter(|&top_p| top_p != 0.0);
+    sampling.temperature = match sampler.kind {
         GREEDY => Some(0.0),
-        _ => Some(sampler.float(4)).filter(|&temperature| temperature != 0.0),
+        _ => Some(sampler.temperature).filter(|&temperature| temperature != 0.0),
     };
     if sampling.validate().is_ok() { sampling } else { Sampling::new() }
 }

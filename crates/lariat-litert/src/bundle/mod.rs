@@ -3,7 +3,6 @@
 mod flatbuffer;
 mod header;
 mod metadata;
-mod protobuf;
 mod vocabulary;
 
 use std::collections::BTreeMap;
@@ -18,8 +17,10 @@ pub(crate) use metadata::{Metadata, StartToken};
 use serde_json::{Value, json};
 pub(crate) use vocabulary::Vocabulary;
 
-/// The most that is read of the metadata or the tokenizer. Gemma's tokenizer is 33 MB.
-const MAX_SECTION_BYTES: u64 = 128 << 20;
+/// The most that is read of a `tokenizer.json`. Gemma's is 33 MB.
+const MAX_JSON_BYTES: u64 = 128 << 20;
+/// The same for the metadata or a SentencePiece model. Gemma's is 5 MB.
+const MAX_PROTOBUF_BYTES: u64 = 32 << 20;
 
 /// The error says what is wrong, in words that follow the file's name.
 type Checked<T> = std::result::Result<T, String>;
@@ -55,23 +56,28 @@ impl Bundle {
         }
         of_kind(kind::TFLITE_MODEL).next().ok_or("holds no model")?;
 
-        let mut contents = |section: &Section| match section.range.end - section.range.start {
-            ..=MAX_SECTION_BYTES => read_range(&mut file, section.range.clone()),
-            size => Err(format!(
-                "has a {} section of {size} bytes, above the limit of {MAX_SECTION_BYTES}",
-                section.kind_name()
-            )),
+        let mut contents = |section: &Section, most: u64| {
+            let (size, kind) = (section.range.end - section.range.start, section.kind_name());
+            if size > most {
+                return Err(format!(
+                    "has a {kind} section of {size} bytes, above the limit of {most}"
+                ));
+            }
+            read_range(&mut file, section.range.clone())
         };
         let section = of_kind(kind::LLM_METADATA)
             .next()
             .ok_or("has no LLM metadata, so it is not a model that generates text")?;
-        let metadata = Metadata::parse(&contents(section)?).ok_or_else(|| damaged(section))?;
+        let metadata = Metadata::parse(&contents(section, MAX_PROTOBUF_BYTES)?)
+            .ok_or_else(|| damaged(section))?;
 
         let section = (of_kind(kind::SENTENCEPIECE).chain(of_kind(kind::HF_TOKENIZER)).next())
             .ok_or("has no tokenizer")?;
         let vocabulary = match section.kind {
-            kind::SENTENCEPIECE => Vocabulary::from_sentencepiece(&contents(section)?),
-            _ => Vocabulary::from_hugging_face(&contents(section)?),
+            kind::SENTENCEPIECE => {
+                Vocabulary::from_sentencepiece(&contents(section, MAX_PROTOBUF_BYTES)?)
+            }
+            _ => Vocabulary::from_hugging_face(&contents(section, MAX_JSON_BYTES)?),
         };
         let vocabulary = vocabulary.ok_or_else(|| damaged(section))?;
         Ok(Self { bytes, header, metadata, vocabulary })

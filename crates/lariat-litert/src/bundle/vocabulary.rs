@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::io::Read;
 
+use prost::Message;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::MAX_SECTION_BYTES;
-use super::protobuf::Message;
+use super::MAX_JSON_BYTES;
 
 #[derive(Default)]
 pub struct Vocabulary {
@@ -51,11 +51,25 @@ enum Pieces {
     Scored(Vec<(String, IgnoredAny)>),
 }
 
+#[derive(Message)]
+struct SentencePieceModel {
+    #[prost(message, repeated, tag = "1")]
+    pieces: Vec<SentencePiece>,
+}
+
+#[derive(Message)]
+struct SentencePiece {
+    #[prost(string, tag = "1")]
+    text: String,
+    #[prost(int32, tag = "3")]
+    kind: i32,
+}
+
 impl Vocabulary {
     /// `section` is the size of a `tokenizer.json`, then the file in zlib form.
     pub fn from_hugging_face(section: &[u8]) -> Option<Self> {
         let (size, compressed) = section.split_first_chunk()?;
-        let size = Some(u64::from_le_bytes(*size)).filter(|&size| size <= MAX_SECTION_BYTES)?;
+        let size = Some(u64::from_le_bytes(*size)).filter(|&size| size <= MAX_JSON_BYTES)?;
         let mut json = Vec::new();
         flate2::read::ZlibDecoder::new(compressed).take(size + 1).read_to_end(&mut json).ok()?;
         let file: TokenizerFile =
@@ -83,12 +97,11 @@ impl Vocabulary {
     }
 
     pub fn from_sentencepiece(section: &[u8]) -> Option<Self> {
-        const CONTROL: u64 = 3;
-        const USER_DEFINED: u64 = 4;
+        const CONTROL: i32 = 3;
+        const USER_DEFINED: i32 = 4;
         let mut found = Self::default();
-        for (piece, id) in Message::new(section)?.repeated(1).zip(0..) {
-            let piece = Message::new(piece)?;
-            let (text, kind) = (piece.text(1)?, piece.number(3));
+        for (piece, id) in SentencePieceModel::decode(section).ok()?.pieces.iter().zip(0..) {
+            let (text, kind) = (piece.text.as_str(), piece.kind);
             if kind == CONTROL || (kind == USER_DEFINED && looks_like_markup(text)) {
                 found.controls.push(text.into());
             }

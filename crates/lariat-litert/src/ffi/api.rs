@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::Native;
-use super::owned::{message, text};
+use super::strings::text;
 use crate::RUNTIME_VERSION;
+use crate::error_text::message;
 
 pub type Object = *mut c_void;
 type Text = *const c_char;

@@ -11,8 +11,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::api::Object;
-use super::owned::{Owned, c_text, message, text};
+use super::owned::Owned;
+use super::strings::{c_text, text};
 use super::{Api, ConversationSettings, Engine, Native, TurnSettings};
+use crate::error_text::message;
 
 pub enum Chunk {
     /// A piece of the reply, as a JSON message.

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::ptr::null;
 
-use super::owned::{Owned, c_count, c_path, c_text, text};
+use super::owned::Owned;
+use super::strings::{c_count, c_path, c_text, text};
 use super::system::TrimHeap;
 use super::{Api, Native};
 

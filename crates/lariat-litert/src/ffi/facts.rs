@@ -4,7 +4,8 @@ use std::path::Path;
 
 use lariat_core::Device;
 
-use super::owned::{Owned, c_path};
+use super::owned::Owned;
+use super::strings::c_path;
 use super::{Api, Native};
 
 pub struct Facts {

@@ -7,6 +7,7 @@ mod engine;
 mod facts;
 mod owned;
 mod settings;
+mod strings;
 mod system;
 
 pub use api::Api;

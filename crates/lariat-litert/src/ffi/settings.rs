@@ -5,7 +5,8 @@ use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 
 use serde_json::{Map, Value};
 
-use super::owned::{Owned, c_count, c_text};
+use super::owned::Owned;
+use super::strings::{c_count, c_text};
 use super::{Api, Native};
 
 /// The only kind of sampler that the runtime applies reliably.

@@ -2,9 +2,9 @@
 
 mod collector;
 mod messages;
+mod model;
 mod plan;
-mod relay;
 mod shape;
-mod writer;
+mod stream;
 
-pub use writer::{Request, Writer};
+pub use model::{TextModel, TextRequest};

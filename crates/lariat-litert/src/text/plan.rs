@@ -20,10 +20,6 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(options: &TextOptions, metadata: &Metadata, tokenizer: &Tokenizer) -> Result<Self> {
-        if options.continue_final_message {
-            let reason = "LiteRT-LM closes every message that it is sent";
-            return Err(Error::unsupported("continue_final_message", reason));
-        }
         let sampling = options.sampling.or(&metadata.recommended_sampling);
         let (shape, constraint) = Shape::of(options)?;
         let mut banned = banned(&sampling, tokenizer)?;

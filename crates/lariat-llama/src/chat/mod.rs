@@ -9,17 +9,21 @@ mod wire;
 use std::cell::OnceCell;
 
 use lariat_core::prompt::{normalized, split_unfinished};
-use lariat_core::{Error, Format, Message, Part, SystemPlacement, TextOptions, Tool, ToolChoice};
-pub use prefill::Prefill;
+use lariat_core::{
+    Error, Format, Message, Part, Role, SystemPlacement, TextOptions, Tool, ToolChoice,
+};
+pub use prefill::{Prefill, STAND_IN};
 use serde_json::json;
 pub use thoughts::{Thoughts, TurnMarks};
 
-use crate::ffi::{Dialogue, Rendered, Template};
-use crate::literal::ControlSpellings;
+use crate::control_escape::ControlSpellings;
+use crate::ffi::{Grammar, Rendered, Template, TemplateInput};
+use crate::tokenizer::Tokenizer;
 
 /// A template, and what trying it out has shown. Errors are the template engine's words.
 pub struct ChatFormat {
     template: Template,
+    has_system_role: bool,
     has_tools: bool,
     has_parallel_calls: bool,
     pub thinks: bool,
@@ -32,6 +36,8 @@ pub struct Turn {
     pub rendered: Rendered,
     /// Whether tools are in Lariat's own format rather than the template's.
     pub generic: bool,
+    /// The template's grammar for calls, if it has one and there are tools.
+    pub calls: Option<Grammar>,
     /// The images and sounds, in the order of their marks in the prompt.
     pub media: Vec<Part>,
     /// The start of the reply, if the caller wrote one.
@@ -42,10 +48,11 @@ impl ChatFormat {
     pub fn new(template: Template) -> Result<Self, String> {
         let found = template.capabilities()?;
         Ok(Self {
+            has_system_role: found["supports_system_role"] == true,
             has_tools: found["supports_tools"] == true && found["supports_tool_calls"] == true,
             has_parallel_calls: found["supports_parallel_tool_calls"] == true,
             // A template may insist on arguments or a system message, so failing here is no fault.
-            thinks: template.apply(&Dialogue::sample()).is_ok_and(|trial| trial.thinks),
+            thinks: template.apply(&TemplateInput::sample()).is_ok_and(|trial| trial.thinks),
             to_answer: OnceCell::new(),
             to_call: OnceCell::new(),
             template,
@@ -59,87 +66,108 @@ impl ChatFormat {
         }
     }
 
+    /// Renders the messages with their tools in the template's format, or else in Lariat's.
     pub fn render(
         &self,
         messages: &[Message],
         options: &TextOptions,
-        controls: &ControlSpellings,
+        tokenizer: &Tokenizer,
     ) -> Result<Turn, Error> {
+        let controls = &tokenizer.controls;
         let (finished, unfinished) = split_unfinished(messages, options)?;
-        let settings = Dialogue {
+        let settings = TemplateInput {
             thinking: options.reasoning != Some(false),
             arguments: (options.template_args.iter())
                 .map(|(name, value)| (name.clone(), controls.escape_json(value.clone())))
                 .collect(),
-            ..Dialogue::default()
+            ..TemplateInput::default()
         };
-        let mut turn = self.open_turn(finished, options, &settings, controls).map_err(|cause| {
-            Error::invalid("messages", format!("the chat template refused them: {cause}"))
-        })?;
-        if let Some(message) = unfinished {
-            let prefill = Prefill::write(&message, &mut turn.rendered, self, &settings, controls)?;
-            turn.prefill = Some(prefill);
+        let refused =
+            |cause| Error::invalid("messages", format!("the chat template refused them: {cause}"));
+        let prefilled = |mut turn: Turn| {
+            let write =
+                |message| Prefill::write(message, &mut turn.rendered, self, &settings, controls);
+            turn.prefill = unfinished.as_ref().map(write).transpose()?;
+            Ok::<_, Error>(turn)
+        };
+        let tools = options.callable_tools();
+        // A template's grammar cannot offer the choice between a call and a format.
+        if self.has_tools && (tools.is_empty() || answer_format(options).is_none()) {
+            match self.with_own_tools(finished, options, &settings, tokenizer) {
+                outcome if tools.is_empty() => return prefilled(outcome.map_err(refused)?),
+                // llama.cpp gives no grammar when it cannot work out the template's calls.
+                Ok(turn) if must_call(options) && turn.calls.is_none() => {}
+                Ok(turn) => {
+                    let turn = prefilled(turn)?;
+                    // Only a parser that follows the caller's text can find a call after it.
+                    if turn.prefill.as_ref().is_none_or(|prefill| prefill.parsed.is_some()) {
+                        return Ok(turn);
+                    }
+                }
+                // Some templates fail on a schema without a type, or with a reference.
+                Err(cause) => tracing::warn!(
+                    "tools are written in Lariat's format, as the template failed: {cause}"
+                ),
+            }
         }
-        Ok(turn)
+        let plain = generic_tools::as_plain_chat(&normalized(finished), &tools);
+        let turn = self.apply(plain, settings.clone(), controls).map_err(refused)?;
+        prefilled(Turn { generic: !tools.is_empty(), ..turn })
     }
 
-    /// Renders the messages with their tools in the template's format, or else in Lariat's.
-    fn open_turn(
+    /// Renders the messages with their tools in the template's format, and compiles its grammar.
+    fn with_own_tools(
         &self,
         messages: &[Message],
         options: &TextOptions,
-        settings: &Dialogue,
-        controls: &ControlSpellings,
+        settings: &TemplateInput,
+        Tokenizer { vocab, controls, .. }: &Tokenizer,
     ) -> Result<Turn, String> {
         let tools = options.callable_tools();
-        let must_call = must_call(options);
-        // A template's grammar cannot offer the choice between a call and a format.
-        if self.has_tools && (tools.is_empty() || answer_format(options).is_none()) {
-            let native = Dialogue {
-                tools: tools.iter().map(|tool| controls.escape_json(wire::tool(tool))).collect(),
-                must_call,
-                parallel_calls: self.has_parallel_calls && may_call_several(options),
-                ..settings.clone()
-            };
-            match self.apply(normalized(messages), native, controls) {
-                // llama.cpp gives no grammar when it cannot work out the template's calls.
-                Ok(turn) if must_call && turn.rendered.grammar.is_empty() => {}
-                // Some templates fail on a schema without a type, or with a reference.
-                Err(cause) if !tools.is_empty() => {
-                    tracing::warn!(
-                        "tools are written in Lariat's format, as the template failed: {cause}"
-                    );
-                }
-                outcome => return outcome,
-            }
+        let input = TemplateInput {
+            tools: tools.iter().map(|tool| controls.escape_json(wire::tool(tool))).collect(),
+            must_call: must_call(options),
+            parallel_calls: self.has_parallel_calls && may_call_several(options),
+            ..settings.clone()
+        };
+        let mut turn = self.apply(normalized(messages), input, controls)?;
+        let Rendered { grammar, triggers, .. } = &turn.rendered;
+        if !tools.is_empty() && !grammar.is_empty() {
+            turn.calls = Some(Grammar::new(vocab, grammar, triggers)?);
         }
-        let plain = generic_tools::as_plain_chat(&normalized(messages), &tools);
-        let turn = self.apply(plain, settings.clone(), controls)?;
-        Ok(Turn { generic: !tools.is_empty(), ..turn })
+        Ok(turn)
     }
 
     /// Renders the messages with the system ones where this template shows them.
     fn apply(
         &self,
         messages: Vec<Message>,
-        mut dialogue: Dialogue,
+        mut input: TemplateInput,
         controls: &ControlSpellings,
     ) -> Result<Turn, String> {
         // Whether there are tools matters to a template's system turn, but not which they are.
         let sample = Tool::new("sample", "?", json!({ "type": "object", "properties": {} }));
-        let tools = Vec::from_iter(dialogue.tools.first().map(|_| wire::tool(&sample)));
-        let (thinking, arguments) = (dialogue.thinking, dialogue.arguments.clone());
-        let mut trial = Dialogue { tools, thinking, arguments, ..Dialogue::default() };
+        let tools = Vec::from_iter(input.tools.first().map(|_| wire::tool(&sample)));
+        let (thinking, arguments) = (input.thinking, input.arguments.clone());
+        let mut trial = TemplateInput { tools, thinking, arguments, ..TemplateInput::default() };
         let placement = SystemPlacement::choose(&messages, |outline| {
+            // llama.cpp would put it into whatever message comes next, even the assistant's.
+            if !self.has_system_role && outline.iter().any(|message| message.role == Role::System) {
+                return None;
+            }
             trial.messages = wire::messages(outline, controls);
-            self.template.apply(&trial).ok().map(|rendered| rendered.prompt)
+            let rendered = self.template.apply(&trial).ok()?;
+            // Some templates open the model's turn only after the user's.
+            let ends_in_system = outline.last().is_some_and(|last| last.role == Role::System);
+            (!ends_in_system || !rendered.generation_prompt.is_empty()).then_some(rendered.prompt)
         });
         let messages = placement.apply(messages);
-        dialogue.messages = wire::messages(&messages, controls);
+        input.messages = wire::messages(&messages, controls);
         let parts = messages.into_iter().flat_map(|message| message.content);
         Ok(Turn {
-            rendered: self.template.apply(&dialogue)?,
+            rendered: self.template.apply(&input)?,
             generic: false,
+            calls: None,
             media: parts.filter(|part| !matches!(part, Part::Text(_))).collect(),
             prefill: None,
         })

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::ffi::{Dialogue, Rendered, Template};
+use crate::ffi::{Rendered, Template, TemplateInput};
 
 /// Longer than any tag, with a turn's header before it.
 const TAIL_BYTES: usize = 256;
@@ -37,11 +37,11 @@ impl TurnMarks {
 
     /// Renders a sample reply with and without a thought, and sees what comes before its goal.
     fn find(template: &Template, tools: Vec<Value>, mut reply: Value) -> Option<Self> {
-        let question = Dialogue { tools, ..Dialogue::sample() };
+        let question = TemplateInput { tools, ..TemplateInput::sample() };
         let asked = template.apply(&question).ok()?;
         let mut render = |thought: &str| {
             (reply["role"], reply["reasoning_content"]) = ("assistant".into(), thought.into());
-            let sample = Dialogue {
+            let sample = TemplateInput {
                 messages: json!([question.messages[0], reply]),
                 finished: true,
                 ..question.clone()

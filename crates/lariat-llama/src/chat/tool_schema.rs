@@ -23,6 +23,10 @@ pub fn readable(parameters: &Value) -> Value {
         if object.contains_key("prefixItems") {
             object.shift_remove("items");
         }
+        // It does not read these, and would forbid the properties that they allow.
+        if object.contains_key("patternProperties") {
+            object.insert("additionalProperties".into(), true.into());
+        }
         // It lets any string through for a pattern that does not begin with an anchor.
         if let Some(Value::String(pattern)) = object.get_mut("pattern")
             && (Pattern::new(pattern).copies > MAX_COPIES || pattern.contains("[^]"))

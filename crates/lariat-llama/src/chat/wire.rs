@@ -6,7 +6,7 @@ use lariat_core::{Message, Part, Tool, ToolCall};
 use serde_json::{Value, json};
 
 use super::tool_schema;
-use crate::literal::{ControlSpellings, MEDIA_MARK};
+use crate::control_escape::{ControlSpellings, MEDIA_MARK};
 
 pub fn messages(messages: &[Message], controls: &ControlSpellings) -> Value {
     let mut called = HashMap::new();

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use lariat_core::{
-    Answer, CancelToken, DecisionRequest, Decisions, Error, Job, Output, Question, Result,
+    Answer, CancelToken, Decide, DecisionRequest, Decisions, Error, Job, Output, Question, Result,
+    undeclared,
 };
 
 use super::excerpt::Excerpt;
@@ -11,7 +12,6 @@ use super::laya::{Layout, TYPES};
 use super::packer::Reader;
 use super::python_json::text_of;
 use crate::Header;
-use crate::backend::wrong_job;
 use crate::ffi::Token;
 
 /// `laya` refuses to go beyond these, because a fitted 0.1 would report a toss-up as certain.
@@ -61,7 +61,7 @@ impl Reader for Decider {
     type Work = Work;
 
     fn start(&self, job: &Job) -> Result<(Work, usize)> {
-        let Job::Decide(request) = job else { return Err(wrong_job()) };
+        let Job::Decide(Decide(request)) = job else { return Err(undeclared(job)) };
         let decisions = Decisions::default();
         let work = Work { request: request.clone(), state: None, marks: Vec::new(), decisions };
         Ok((work, request.questions.len()))

@@ -3,11 +3,12 @@
 use std::mem;
 use std::rc::Rc;
 
-use lariat_core::{CancelToken, EmbedOptions, Embeddings, Error, Job, Output, Result};
+use lariat_core::{
+    CancelToken, Embed, EmbedOptions, Embeddings, Error, Job, Output, Result, undeclared,
+};
 
 use super::excerpt::{self, Excerpt, Keep};
 use super::packer::Reader;
-use crate::backend::wrong_job;
 use crate::ffi::{FrameTokens, Token};
 use crate::tokenizer::Tokenizer;
 
@@ -42,7 +43,7 @@ impl Reader for Embedder {
     type Work = Work;
 
     fn start(&self, job: &Job) -> Result<(Work, usize)> {
-        let Job::Embed { texts, options } = job else { return Err(wrong_job()) };
+        let Job::Embed(Embed { texts, options }) = job else { return Err(undeclared(job)) };
         if let Some(dimensions) = options.dimensions.filter(|&wanted| wanted > self.width) {
             let reason = format!("{dimensions} is above the model's {}", self.width);
             return Err(Error::invalid("dimensions", reason));

@@ -18,7 +18,7 @@ use crate::tokenizer::Tokenizer;
 const USUAL_LENGTH: usize = 512;
 const MOST_FOR_OPTION: usize = 48;
 const LEAST_FOR_OPTION: usize = 3;
-/// Options give way until the instructions have this many of the head's tokens.
+/// Options are shortened until at least this many tokens are left for the instructions.
 const FAIR_FOR_INSTRUCTIONS: usize = 16;
 const LEAST_FOR_INSTRUCTIONS: usize = 8;
 

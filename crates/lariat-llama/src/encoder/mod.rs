@@ -13,14 +13,13 @@ mod reranker;
 
 use std::rc::Rc;
 
-use lariat_core::{Device, Feature, LoadSpec, ModelInfo, Result};
+use lariat_core::{Backend, Device, Feature, LoadSpec, ModelInfo, Result};
 
 use self::decider::Decider;
 use self::embedder::Embedder;
 use self::packer::Packer;
 use self::reranker::Reranker;
 use crate::Header;
-use crate::backend::Specialist;
 use crate::ffi::{Encoder, EncoderSettings, FrameTokens, Model, Pooling};
 use crate::tokenizer::Tokenizer;
 
@@ -34,7 +33,7 @@ const PASS_WORK: u64 = 6_000_000_000;
 /// A pack is seldom full, and attention is slow below 64 tokens. Above 512 nothing is gained.
 const PACK_TOKENS: (u64, u64) = (128, 512);
 
-/// What a model is for, when that is not writing.
+/// What a model that generates no text is for.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Embed(Pooling),
@@ -78,13 +77,13 @@ impl Purpose {
         model: &Rc<Model>,
         tokenizer: &Rc<Tokenizer>,
         info: &mut ModelInfo,
-    ) -> Result<Box<dyn Specialist>> {
+    ) -> Result<Box<dyn Backend>> {
         let (feature, pooling, default_longest) = match self {
             Self::Embed(pooling) => (Feature::Embed, pooling, DEFAULT_LONGEST),
             Self::Rerank => (Feature::Rerank, Pooling::Rank, DEFAULT_LONGEST),
             Self::Decide => (Feature::Decide, Pooling::None, laya::trained_length(header)),
         };
-        let longest = spec.context.unwrap_or(model.trained_context().min(default_longest));
+        let longest = spec.settings.context.unwrap_or(model.trained_context().min(default_longest));
         info.context = longest;
         info.capabilities.set(feature, None);
 

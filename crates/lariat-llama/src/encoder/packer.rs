@@ -4,10 +4,9 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use lariat_core::{
-    CancelToken, Error, Event, Host, Job, Output, Progress, RequestId, Result, Stage,
+    Backend, CancelToken, Error, Event, Host, Job, Output, Progress, RequestId, Result, Stage,
 };
 
-use crate::backend::Specialist;
 use crate::ffi::{Encoder, Token};
 
 /// How long one request may tokenize before the next has its turn.
@@ -32,7 +31,7 @@ pub trait Reader {
     fn finish(&self, work: Self::Work, tokens: usize) -> Output;
 }
 
-struct Request<W> {
+struct PendingJob<W> {
     work: W,
     cancel: CancelToken,
     items: usize,
@@ -44,15 +43,16 @@ struct Request<W> {
     place: u64,
 }
 
-impl<W> Request<W> {
+impl<W> PendingJob<W> {
     fn tokenized(&self) -> usize {
         self.done + self.waiting.len()
     }
 }
 
 pub struct Packer<R: Reader> {
-    requests: HashMap<RequestId, Request<R::Work>>,
-    /// Counts steps, in twos, so that a newcomer fits ahead of whoever has just had a turn.
+    requests: HashMap<RequestId, PendingJob<R::Work>>,
+    /// Grows by two each step. A request that has run takes the odd number above it, and a new
+    /// one takes the number itself, which puts it ahead.
     clock: u64,
     /// The most requests in one pass.
     parallel: usize,
@@ -65,7 +65,7 @@ impl<R: Reader> Packer<R> {
         Self { requests: HashMap::new(), clock: 0, parallel, reader, encoder }
     }
 
-    /// Tokenizes for one slice, and says whether that is all done. A job is read only then, so
+    /// Tokenizes for one time slice, and says whether all items are done. The model runs only then, so
     /// that a bad item at its end costs no model time.
     fn tokenize(&mut self, id: RequestId) -> Result<bool> {
         let Some(request) = self.requests.get_mut(&id) else { return Ok(false) };
@@ -91,7 +91,8 @@ impl<R: Reader> Packer<R> {
         for &id in in_turn.iter().take(self.parallel) {
             let Some(request) = self.requests.get(&id) else { continue };
             if request.tokenized() < request.items {
-                // Entering makes a cancel wait for this step, so that is as early as it may be.
+                // A cancel of an entered request waits for this step, so it is entered only now,
+                // when there is work to do on it.
                 if !host.enter(id) {
                     continue;
                 }
@@ -126,7 +127,7 @@ impl<R: Reader> Packer<R> {
         let cancels: Vec<_> = requests.clone().map(|(request, _)| &request.cancel).collect();
         let sequences = requests.flat_map(|(request, count)| request.waiting.range(..count));
         self.encoder.encode(&sequences.map(Vec::as_slice).collect::<Vec<_>>(), &|| {
-            host.checkpoint();
+            host.heartbeat();
             cancels.iter().all(|cancel| cancel.is_cancelled())
         })
     }
@@ -147,7 +148,7 @@ impl<R: Reader> Packer<R> {
         if request.done < request.items {
             let (done, items) = (request.done as u64, Some(request.items as u64));
             host.emit(id, Event::Progress(Progress::new(Stage::Encode, "", done, items)));
-        } else if let Some(Request { work, tokens, .. }) = self.requests.remove(&id) {
+        } else if let Some(PendingJob { work, tokens, .. }) = self.requests.remove(&id) {
             host.finish(id, Ok(self.reader.finish(work, tokens)));
         }
         Ok(())
@@ -159,13 +160,13 @@ impl<R: Reader> Packer<R> {
     }
 }
 
-impl<R: Reader> Specialist for Packer<R> {
-    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<()> {
+impl<R: Reader> Backend for Packer<R> {
+    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
         let (work, items) = self.reader.start(job)?;
         let (cancel, waiting, place) = (cancel.clone(), VecDeque::new(), self.clock);
         self.requests
-            .insert(id, Request { work, cancel, items, waiting, done: 0, tokens: 0, place });
-        Ok(())
+            .insert(id, PendingJob { work, cancel, items, waiting, done: 0, tokens: 0, place });
+        Ok(None)
     }
 
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {

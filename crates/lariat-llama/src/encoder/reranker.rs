@@ -3,12 +3,13 @@
 use std::mem;
 use std::rc::Rc;
 
-use lariat_core::{CancelToken, Error, Hit, Job, Output, Ranking, RerankOptions, Result};
+use lariat_core::{
+    CancelToken, Error, Hit, Job, Output, Ranking, Rerank, RerankOptions, Result, undeclared,
+};
 
 use super::excerpt::{self, Excerpt, Keep};
 use super::packer::Reader;
 use crate::Header;
-use crate::backend::wrong_job;
 use crate::ffi::{FrameTokens, Token};
 use crate::tokenizer::Tokenizer;
 
@@ -111,7 +112,9 @@ impl Reader for Reranker {
     type Work = Work;
 
     fn start(&self, job: &Job) -> Result<(Work, usize)> {
-        let Job::Rerank { query, documents, options } = job else { return Err(wrong_job()) };
+        let Job::Rerank(Rerank { query, documents, options }) = job else {
+            return Err(undeclared(job));
+        };
         let work = Work {
             query: query.clone(),
             query_tokens: None,

@@ -186,7 +186,7 @@ impl MediaChunk<'_> {
             let cells = sys::mtmd_input_chunk_get_n_tokens(self.0);
             (cells, sys::mtmd_decode_use_non_causal(projector.raw(), self.0))
         };
-        // mtmd would split it without a word, and its first part would not see the rest.
+        // mtmd would silently split it, and its first part would not see the rest.
         if is_non_causal && cells > context.settings().batch {
             return Err(Error::inference(format!(
                 "an image of {cells} tokens does not fit in one pass"

@@ -1,6 +1,6 @@
 //! Gets hold of the CPU backends that mtmd makes, so that they can be given a thread pool.
 //!
-//! mtmd offers no way to do that, and without a pool every stretch between two checkpoints starts
+//! mtmd offers no way to do that, and without a pool every stretch between two cancel points starts
 //! new threads, which costs milliseconds. So the CPU device's constructor is wrapped by one that
 //! notes what it made.
 

@@ -6,9 +6,10 @@
 
 mod adapter;
 mod batch;
-mod checkpoints;
+mod cancel_points;
 mod chunks;
 mod context;
+mod context_settings;
 mod cpu_backends;
 mod encoder;
 mod frame_tokens;
@@ -33,15 +34,16 @@ mod vocab;
 
 pub use adapter::Lora;
 pub use batch::Batch;
-pub use checkpoints::{Watch, skip_checkpoints};
+pub use cancel_points::{Watch, skip_cancel_points};
 pub use chunks::{Bitmap, Chunk, Chunks};
-pub use context::{Context, ContextSettings, Decoded, MAX_OUTPUTS};
+pub use context::{Context, Decoded};
+pub use context_settings::{ContextSettings, MAX_OUTPUTS};
 pub use encoder::{Encoder, EncoderSettings, Pooling};
 pub use frame_tokens::FrameTokens;
 pub use grammar::Grammar;
 pub use log::log_to_stderr;
 pub use model::Model;
-pub use offload::{Company, Offload};
+pub use offload::{MemoryReserve, Offload};
 pub use parser::{Parsed, Parser};
 pub use projector::{Projector, ProjectorSettings};
 #[cfg(feature = "rpc")]
@@ -50,5 +52,5 @@ pub use sampler::{Candidates, Sampler};
 pub use sequences::Extent;
 pub use synthesizer::{Passage, Synthesizer};
 pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
-pub use template::{Dialogue, Rendered, Template};
+pub use template::{Rendered, Template, TemplateInput};
 pub use vocab::{Token, TokenKind, Vocab};

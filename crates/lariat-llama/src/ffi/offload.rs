@@ -13,13 +13,13 @@ const MARGIN_BYTES: usize = 1 << 30;
 pub struct Offload {
     /// Ends with null. `None` is every GPU.
     devices: Option<Vec<sys::ggml_backend_dev_t>>,
-    company: Option<Company>,
+    reserve: Option<MemoryReserve>,
     split: Vec<f32>,
     overrides: Vec<sys::llama_model_tensor_buft_override>,
 }
 
 /// What else must fit beside the weights.
-pub struct Company {
+pub struct MemoryReserve {
     pub context: ContextSettings,
     pub projector_bytes: usize,
 }
@@ -29,16 +29,16 @@ impl Offload {
         Self::to(Some(Vec::new()), None)
     }
 
-    pub fn gpus(company: Company) -> Self {
-        Self::to(None, Some(company))
+    pub fn gpus(reserve: MemoryReserve) -> Self {
+        Self::to(None, Some(reserve))
     }
 
     pub(super) fn to(
         devices: Option<Vec<sys::ggml_backend_dev_t>>,
-        company: Option<Company>,
+        reserve: Option<MemoryReserve>,
     ) -> Self {
         let devices = devices.map(|devices| [devices, vec![std::ptr::null_mut()]].concat());
-        Self { devices, company, split: Vec::new(), overrides: Vec::new() }
+        Self { devices, reserve, split: Vec::new(), overrides: Vec::new() }
     }
 
     /// Parameters that offload as many layers as fit. They are valid until `self` changes.
@@ -46,7 +46,7 @@ impl Offload {
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::llama_model_default_params() };
         params.devices = self.devices.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
-        let Some(company) = &self.company else {
+        let Some(reserve) = &self.reserve else {
             params.n_gpu_layers = 0;
             return params;
         };
@@ -59,8 +59,8 @@ impl Offload {
             self.split = vec![0.0; sys::llama_max_devices()];
             self.overrides = vec![std::mem::zeroed(); sys::llama_max_tensor_buft_overrides()];
             let mut margins =
-                vec![MARGIN_BYTES + company.projector_bytes; sys::llama_max_devices()];
-            let (mut context, cells) = (company.context.params(), company.context.cells as u32);
+                vec![MARGIN_BYTES + reserve.projector_bytes; sys::llama_max_devices()];
+            let (mut context, cells) = (reserve.context.params(), reserve.context.cells as u32);
             let (split, overrides) = (self.split.as_mut_ptr(), self.overrides.as_mut_ptr());
             sys::common_fit_params(
                 model.as_ptr(),

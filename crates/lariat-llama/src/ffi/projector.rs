@@ -8,7 +8,7 @@ use std::rc::Rc;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::checkpoints::{Checkpoints, on_eval};
+use super::cancel_points::{CancelPoints, on_eval};
 use super::model::{OnProgress, c_path, report_progress};
 use super::thread_pool::ThreadPool;
 use super::{Context, Model, Watch, cpu_backends, log};
@@ -20,14 +20,14 @@ pub struct ProjectorSettings {
     /// The cap on the tokens of an image.
     pub image_tokens: Option<usize>,
     /// Whether its graphs can be interrupted.
-    pub checkpoints: bool,
+    pub cancel_points: bool,
 }
 
 /// Owns an `mtmd_context`.
 pub struct Projector {
     raw: NonNull<sys::mtmd_context>,
     // An `Rc`, because moving a `Box` would invalidate the pointer that mtmd holds.
-    checkpoints: Rc<Checkpoints>,
+    cancel_points: Rc<CancelPoints>,
     /// mtmd owns these, and they point to the pool once it is set.
     cpu_backends: Vec<sys::ggml_backend_t>,
     pool: Cell<Option<Rc<ThreadPool>>>,
@@ -43,7 +43,7 @@ impl Projector {
         on_progress: OnProgress,
     ) -> Result<Self> {
         let path = c_path(path)?;
-        let checkpoints = Rc::new(Checkpoints::new(settings.use_gpu));
+        let cancel_points = Rc::new(CancelPoints::new(settings.use_gpu));
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::mtmd_context_params_default() };
         // The defaults are a GPU and 4 threads, wherever the model itself runs.
@@ -51,21 +51,21 @@ impl Projector {
         params.n_threads = settings.threads as i32;
         params.print_timings = false;
         params.image_max_tokens = settings.image_tokens.map_or(-1, |tokens| tokens as i32);
-        params.cb_eval = settings.checkpoints.then_some(on_eval);
-        params.cb_eval_user_data = Rc::as_ptr(&checkpoints).cast_mut().cast();
+        params.cb_eval = settings.cancel_points.then_some(on_eval);
+        params.cb_eval_user_data = Rc::as_ptr(&cancel_points).cast_mut().cast();
         params.progress_callback = Some(report_progress);
         params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
         let on_gpu = params.use_gpu;
 
         // SAFETY: the path and the progress callback outlive the call, which catches its own
-        // exceptions. The model and the checkpoints are kept until the projector is freed.
+        // exceptions. The model and the cancel points are kept until the projector is freed.
         let load = || unsafe { sys::mtmd_init_from_file(path.as_ptr(), model.raw(), params) };
         let ((raw, cause), cpu_backends) = cpu_backends::made_during(|| log::explained(load));
         let raw = NonNull::new(raw)
             .ok_or_else(|| Error::model(format!("the projector did not load: {cause}")))?;
         Ok(Self {
             raw,
-            checkpoints,
+            cancel_points,
             cpu_backends,
             pool: Cell::default(),
             on_gpu,
@@ -120,7 +120,7 @@ impl Projector {
             cancel.is_cancelled()
         };
         let (status, cause) = self
-            .checkpoints
+            .cancel_points
             .watching(watch, || log::explained(|| context.abortable(&should_abort, call)))?;
         if status < 0 { Err(Error::inference(cause)) } else { Ok(status) }
     }

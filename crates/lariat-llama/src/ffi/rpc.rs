@@ -8,13 +8,13 @@ use std::time::Duration;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::{Company, Offload, log, shim, system};
+use super::{MemoryReserve, Offload, log, shim, system};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Offload {
     /// The devices of these workers, and with `use_gpus` this machine's after them.
-    pub fn remote(workers: &[String], use_gpus: bool, company: Company) -> Result<Self> {
+    pub fn remote(workers: &[String], use_gpus: bool, reserve: MemoryReserve) -> Result<Self> {
         system::init();
         let mut devices = Vec::new();
         for worker in workers {
@@ -48,7 +48,7 @@ impl Offload {
                 format!("{} devices are more than llama.cpp can use", devices.len()),
             ));
         }
-        Ok(Self::to(Some(devices), Some(company)))
+        Ok(Self::to(Some(devices), Some(reserve)))
     }
 }
 
@@ -87,7 +87,7 @@ pub fn serve_rpc(address: &str, threads: usize) -> Error {
     Error::inference(cause)
 }
 
-/// llama.cpp's transport knows no other kind.
+/// llama.cpp's transport supports IPv4 only.
 fn ipv4(address: &str) -> std::io::Result<SocketAddr> {
     address
         .to_socket_addrs()?

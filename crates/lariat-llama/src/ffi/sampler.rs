@@ -12,7 +12,7 @@ pub(super) const DEFAULT_TOP_P: f32 = 0.95;
 const DEFAULT_WINDOW: u32 = 64;
 const LONGEST_SHORTLIST: usize = 512;
 
-/// The tokens still in the running. It is kept between steps to save an allocation.
+/// The tokens that can still be chosen. It is kept between steps to save an allocation.
 #[derive(Default)]
 pub struct Candidates(pub(super) Vec<sys::llama_token_data>);
 

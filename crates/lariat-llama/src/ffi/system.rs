@@ -54,11 +54,8 @@ pub fn compiled_cpu_features() -> Vec<&'static str> {
     probes.into_iter().filter(|(_, probe)| unsafe { probe() } != 0).map(|(name, _)| name).collect()
 }
 
-/// Descriptions of the GPUs that this build can use.
+/// Descriptions of the GPUs that this build can use. It starts ggml, so check the CPU first.
 pub fn gpus() -> Vec<String> {
-    if crate::cpu::check().is_err() {
-        return Vec::new();
-    }
     // SAFETY: devices and their strings live as long as the process.
     gpu_devices()
         .into_iter()

@@ -15,7 +15,7 @@ pub struct Template(NonNull<sys::chat_shim_templates>);
 
 /// What a template renders. Messages and tools have OpenAI's shape.
 #[derive(Default, Clone)]
-pub struct Dialogue {
+pub struct TemplateInput {
     pub messages: Value,
     pub tools: Vec<Value>,
     pub must_call: bool,
@@ -26,7 +26,7 @@ pub struct Dialogue {
     pub finished: bool,
 }
 
-impl Dialogue {
+impl TemplateInput {
     /// The shortest one, for trying a template out.
     pub fn sample() -> Self {
         Self {
@@ -93,15 +93,19 @@ impl Template {
 
     /// Renders OpenAI-shaped messages, ready for the model's reply.
     pub fn render(&self, messages: &Value, thinking: bool) -> Result<Rendered, String> {
-        self.apply(&Dialogue { messages: messages.clone(), thinking, ..Dialogue::default() })
+        self.apply(&TemplateInput {
+            messages: messages.clone(),
+            thinking,
+            ..TemplateInput::default()
+        })
     }
 
-    pub fn apply(&self, dialogue: &Dialogue) -> Result<Rendered, String> {
-        let messages = shim::c_string(dialogue.messages.to_string())?;
-        let tools = shim::c_string(Value::from(dialogue.tools.clone()).to_string())?;
+    pub fn apply(&self, input: &TemplateInput) -> Result<Rendered, String> {
+        let messages = shim::c_string(input.messages.to_string())?;
+        let tools = shim::c_string(Value::from(input.tools.clone()).to_string())?;
         // The shim unwraps strings before it parses each argument as JSON.
         let arguments: Value =
-            dialogue.arguments.iter().map(|(name, value)| (name, value.to_string())).collect();
+            input.arguments.iter().map(|(name, value)| (name, value.to_string())).collect();
         let arguments = shim::c_string(arguments.to_string())?;
         // SAFETY: both structs are plain C data, for which zero means null, false or the default.
         let (mut params, mut result): (sys::chat_shim_apply_params, sys::chat_shim_apply_result) =
@@ -110,12 +114,12 @@ impl Template {
         params.tools_json = tools.as_ptr();
         params.template_kwargs_json = arguments.as_ptr();
         params.tool_choice =
-            if dialogue.must_call { sys::CHAT_SHIM_TOOL_CHOICE_REQUIRED as i32 } else { 0 };
-        params.parallel_tool_calls = dialogue.parallel_calls;
+            if input.must_call { sys::CHAT_SHIM_TOOL_CHOICE_REQUIRED as i32 } else { 0 };
+        params.parallel_tool_calls = input.parallel_calls;
         params.reasoning_format = sys::CHAT_SHIM_REASONING_DEEPSEEK as i32;
-        params.add_generation_prompt = !dialogue.finished;
+        params.add_generation_prompt = !input.finished;
         params.use_jinja = true;
-        params.enable_thinking = dialogue.thinking;
+        params.enable_thinking = input.thinking;
 
         let guess = 3 * messages.count_bytes() + 12 * tools.count_bytes() + 65_536;
         // SAFETY: every pointer outlives the call, and the shim catches exceptions.

@@ -28,7 +28,7 @@ pub struct Thinking {
     pub budget: Option<usize>,
     /// Whether a tool call may follow a thought, instead of the answer.
     pub may_call: bool,
-    /// Whether the reply must go where the marks lead. Left to itself, a model can put that off for ever.
+    /// Whether Lariat writes the markup that opens the answer. A model left to write it may never do so.
     pub is_led: bool,
 }
 
@@ -194,7 +194,8 @@ impl Chooser {
             return;
         };
         if thoughts.inside && self.forced.is_empty() {
-            // What leads to the answer can rule out a call, so it waits until the model thinks again.
+            // The markup that opens the answer can rule out a tool call. Where one is allowed, it
+            // is forced only if the model has started a second thought.
             let leads_on = *is_led || !may_call || thoughts.ended > 0;
             self.force(
                 &[marks.end_thought.as_str(), if leads_on { &marks.after_thought } else { "" }]

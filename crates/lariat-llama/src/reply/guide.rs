@@ -8,6 +8,7 @@ use llguidance::toktrie::{ApproximateTokEnv, InferenceCapabilities, TokEnv, TokR
 use llguidance::{Matcher, ParserFactory, regex_to_lark};
 use serde_json::{Value, json};
 
+use super::guide_errors::cause_of;
 use super::spacing::{ITEM_SEPARATOR, KEY_SEPARATOR};
 use crate::chat::{answer_format, generic_tools};
 use crate::ffi::{TokenKind, Vocab};
@@ -84,7 +85,7 @@ impl Guides {
         let grammar = TopLevelGrammar::from_lark(lark.to_owned());
         let compile = std::panic::AssertUnwindSafe(|| self.0.create_parser(grammar));
         let matcher = Matcher::new(llguidance::panic_utils::catch_unwind(compile));
-        matcher.get_error().map_or(Ok(matcher), |error| Err(essence(&error)))
+        matcher.get_error().map_or(Ok(matcher), |error| Err(cause_of(&error)))
     }
 
     /// The compiler does not say where a schema fails, so this finds its deepest part that fails
@@ -155,30 +156,4 @@ fn schema_rule(schema: &Value, strict: bool) -> Result<String> {
     let mut schema = schema::enforceable(schema, strict)?;
     schema["x-guidance"] = json!({ "item_separator": ITEM_SEPARATOR, "key_separator": KEY_SEPARATOR, "whitespace_flexible": false, "lenient": !strict });
     Ok(format!("%json {schema}"))
-}
-
-/// An error without its place in the Lark source, which the caller never saw.
-fn essence(error: &str) -> String {
-    if error.contains("coerce_one_of") {
-        return "the branches of its oneOf may overlap; use anyOf, or give each a const that tells it apart".into();
-    }
-    // The regex parser quotes the pattern first, and gives its reason last.
-    if error.contains("regex parse error")
-        && let Some(reason) = error.lines().find_map(|line| line.trim().strip_prefix("error: "))
-    {
-        return format!("in the regular expression, {reason}");
-    }
-    let quotes_source = |line: &&str| {
-        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with(['|', '^'])
-    };
-    let lines: Vec<_> =
-        error.lines().take_while(|line| !quotes_source(line)).map(str::trim).collect();
-    let message = lines.join(" ");
-    let placed = message.strip_prefix("at ").and_then(|rest| rest.split_once("): "));
-    placed
-        .map_or(message.as_str(), |(_, message)| message)
-        .trim_start_matches("failed to compile JSON schema: ")
-        .chars()
-        .take(400)
-        .collect()
 }

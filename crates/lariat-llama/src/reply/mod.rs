@@ -2,6 +2,7 @@
 
 mod chooser;
 mod guide;
+mod guide_errors;
 mod logprobs;
 mod reader;
 mod rule;

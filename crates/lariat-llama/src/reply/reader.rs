@@ -5,14 +5,11 @@ use lariat_core::{
 };
 
 use super::Channel;
-use crate::chat::{Prefill, answer_format, generic_tools, must_call};
+use crate::chat::{Prefill, STAND_IN, answer_format, generic_tools, must_call};
 use crate::ffi::{Parsed, Parser};
 
 /// A parse reads the whole reply, so a long one is parsed only when it has grown by this share.
 const PARSES_PER_DOUBLING: usize = 1024;
-
-/// Takes the place of a caller's text or thought for the parser, which would find markup in it.
-const STAND_IN: &str = "x";
 
 /// How the answer is written.
 pub enum Syntax {
@@ -42,8 +39,8 @@ pub struct Reader {
     text_so_far: String,
     thought: TextStream,
     thought_so_far: String,
-    /// Whether the reasoning begins with the stand-in, which is no part of the reply.
-    continues_thought: bool,
+    /// The bytes at the start of the reasoning that come from the prompt, and are no part of the reply.
+    prompted_reasoning: usize,
 }
 
 impl Reader {
@@ -67,25 +64,24 @@ impl Reader {
             text_so_far: String::new(),
             thought: TextStream::new(thought_ends),
             thought_so_far: String::new(),
-            continues_thought: false,
+            prompted_reasoning: 0,
         }
     }
 
     /// Starts in the middle of the text or the thought that the prompt ends with.
     pub fn resume(&mut self, prefill: &Prefill) {
         self.drops_first_space = false;
-        self.continues_thought = prefill.text.is_empty();
-        if matches!(self.syntax, Syntax::Native(_)) {
-            self.written.clone_from(&prefill.markup);
+        match (&self.syntax, &prefill.parsed) {
+            (Syntax::Native(_), Some(parsed)) => {
+                self.written = prefill.markup.clone() + STAND_IN;
+                self.text_so_far.clone_from(&parsed.text);
+                self.thought_so_far = parsed.reasoning.trim().into();
+            }
+            _ if prefill.text.is_empty() => self.thought_so_far = STAND_IN.into(),
+            _ => (self.written, self.text_so_far) = (STAND_IN.into(), STAND_IN.into()),
         }
-        if matches!(self.syntax, Syntax::Native(_)) || !self.continues_thought {
-            self.written += STAND_IN;
-        }
-        if self.continues_thought {
-            (self.thought_so_far, self.reply.reasoning) = (STAND_IN.into(), STAND_IN.into());
-        } else {
-            self.text_so_far = STAND_IN.into();
-        }
+        self.reply.reasoning.clone_from(&self.thought_so_far);
+        self.prompted_reasoning = self.thought_so_far.len();
     }
 
     /// Whether a stop string was reached.
@@ -119,9 +115,7 @@ impl Reader {
 
         let mut reply = std::mem::take(&mut self.reply);
         reply.finish_reason = reason;
-        if self.continues_thought {
-            reply.reasoning.drain(..STAND_IN.len());
-        }
+        reply.reasoning.drain(..self.prompted_reasoning);
         if is_cut {
             reply.tool_calls.clear();
         } else if !reply.tool_calls.is_empty() {

@@ -3,8 +3,8 @@
 use lariat_core::{Error, Result};
 use llguidance::Matcher;
 
+use crate::control_escape::split_at_breaks;
 use crate::ffi::{Candidates, Grammar, Token};
-use crate::literal::split_at_breaks;
 use crate::tokenizer::Tokenizer;
 
 pub enum Rule {

@@ -19,7 +19,7 @@ pub fn first_passage(text: &str) -> usize {
         .join("\n\n");
     let sentence_ends =
         unwrapped.split_sentence_bound_indices().map(|(start, sentence)| start + sentence.len());
-    // The end of the view is only a sentence's if it is the end of the text.
+    // Only a part of the text is searched, and its end counts as a sentence's only if the text ends there.
     let ends: Vec<_> = sentence_ends.filter(|&end| end < view.len() || end == text.len()).collect();
     let after_last = |is_break: fn(char) -> bool| {
         let (at, found) = view.rmatch_indices(is_break).next()?;

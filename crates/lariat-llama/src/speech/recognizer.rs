@@ -4,25 +4,25 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use lariat_core::{
-    CancelToken, Error, Event, Job, Output, Progress, Result, Sampling, Segment, Stage, TextStream,
-    Transcript,
+    CancelToken, Error, Event, Job, Output, Prepared, Progress, Result, Sampling, Segment,
+    SequentialModel, Stage, Step, StepContext, TextStream, Transcribe, Transcript, undeclared,
 };
 use lariat_media::{Window, WindowedAudio};
 
-use super::one_at_a_time::{Link, Machine, Step};
-use super::{qwen, repetition};
-use crate::backend::wrong_job;
+use super::family::RecognizerFamily;
+use super::repetition;
+use crate::control_escape::MEDIA_MARK;
 use crate::ffi::{
     Batch, Bitmap, Candidates, Chunk, Chunks, Context, Model, Projector, Sampler, Template, Token,
     TokenKind, Watch,
 };
-use crate::literal::MEDIA_MARK;
 use crate::tokenizer::Tokenizer;
 
 /// Several times what 30 s of fast speech takes.
 const DEFAULT_MAX_TOKENS: usize = 512;
 
 pub struct Recognizer {
+    family: &'static dyn RecognizerFamily,
     context: Context,
     projector: Projector,
     template: Template,
@@ -59,12 +59,14 @@ struct Run {
 
 impl Recognizer {
     pub fn new(
+        family: &'static dyn RecognizerFamily,
         model: &Model,
         context: Context,
         projector: Projector,
         tokenizer: &Rc<Tokenizer>,
     ) -> Result<Self> {
         Ok(Self {
+            family,
             template: Template::new(model).map_err(broken_template)?,
             sample_rate: projector
                 .input_rate()
@@ -81,8 +83,13 @@ impl Recognizer {
     }
 
     /// Puts a window's audio into the cache, after the start of the prompt.
-    fn listen(&mut self, mut window: Window, recording: &Recording, link: &Link) -> Result<Run> {
-        let shortest = (qwen::SHORTEST_WINDOW * self.sample_rate).as_secs() as usize;
+    fn listen(
+        &mut self,
+        mut window: Window,
+        recording: &Recording,
+        step: &StepContext,
+    ) -> Result<Run> {
+        let shortest = (*self.family.window().start() * self.sample_rate).as_secs() as usize;
         window.samples.resize(window.samples.len().max(shortest), 0.0);
         let chunks = Chunks::new(&self.projector, &Bitmap::audio(&window.samples)?)?;
         let cells = self.context.settings().cells;
@@ -94,13 +101,13 @@ impl Recognizer {
         }
 
         self.context.truncate(0, 0);
-        let watch = Watch { cancel: link.cancel, alive: link.alive, on_node: &|_| true };
+        let watch = Watch { cancel: step.cancel, alive: step.alive, on_node: &|_| true };
         let (mut position, mut unread) = (0, recording.before.clone());
         for chunk in chunks.iter() {
             match chunk {
                 Chunk::Tokens(tokens) => unread.extend(tokens),
                 Chunk::Media(media) => {
-                    self.read(&mut position, &mut unread, link)?;
+                    self.read(&mut position, &mut unread, step)?;
                     position = media.feed(&self.projector, &mut self.context, position, &watch)?;
                 }
             }
@@ -127,9 +134,9 @@ impl Recognizer {
         &mut self,
         position: &mut usize,
         unread: &mut Vec<Token>,
-        link: &Link,
+        step: &StepContext,
     ) -> Result<usize> {
-        let (cancel, alive, mut last) = (link.cancel, link.alive, None);
+        let (cancel, alive, mut last) = (step.cancel, step.alive, None);
         for slice in std::mem::take(unread).chunks(self.context.settings().batch) {
             let mut batch = Batch::default();
             last = batch.push(0, *position, slice, true);
@@ -144,14 +151,14 @@ impl Recognizer {
     }
 
     /// Chooses the next token. True if it ends the reply.
-    fn write(&mut self, run: &mut Run, link: &Link) -> Result<bool> {
-        let index = self.read(&mut run.position, &mut run.unread, link)?;
+    fn write(&mut self, run: &mut Run, step: &StepContext) -> Result<bool> {
+        let index = self.read(&mut run.position, &mut run.unread, step)?;
         self.candidates.fill(self.context.logits(index)?)?;
         let token = run.sampler.sample(&mut self.candidates)?;
         let vocab = &self.tokenizer.vocab;
         let piece = vocab.piece(token);
         if !vocab.is_end(token)
-            && (vocab.kind(token) != TokenKind::Control || qwen::is_text_tag(&piece))
+            && (vocab.kind(token) != TokenKind::Control || self.family.keeps_control(&piece))
         {
             run.reply += &run.stream.push(&piece);
         }
@@ -177,9 +184,9 @@ impl Run {
 
 impl Recording {
     /// Adds a window's words to the transcript, and returns them unless there are none.
-    fn record(&mut self, run: &Run) -> Option<Segment> {
+    fn record(&mut self, run: &Run, family: &dyn RecognizerFamily) -> Option<Segment> {
         let reply = repetition::collapse_loops(&run.reply);
-        let (language, words) = qwen::parse_reply(&reply);
+        let (language, words) = family.parse_reply(&reply);
         if words.is_empty() {
             return None;
         }
@@ -192,40 +199,46 @@ impl Recording {
     }
 }
 
-impl Machine for Recognizer {
+impl SequentialModel for Recognizer {
     type Request = Recording;
 
-    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Recording> {
-        let Job::Transcribe { audio, options } = job else { return Err(wrong_job()) };
-        let opening =
-            options.language.as_deref().map(qwen::reply_opening).transpose()?.unwrap_or_default();
+    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Prepared<Recording>> {
+        let Job::Transcribe(Transcribe { audio, options }) = job else {
+            return Err(undeclared(job));
+        };
+        let opening = options.language.as_deref().map(|name| self.family.reply_opening(name));
+        let opening = opening.transpose()?.unwrap_or_default();
         let context = self.tokenizer.controls.escape(options.prompt.as_deref().unwrap_or_default());
-        let rendered = self.template.render(&qwen::recognition_messages(&context), false);
+        let rendered = self.template.render(&self.family.messages(&context), false);
         let prompt = rendered.map_err(broken_template)?.prompt + &opening;
         let (before, after) = prompt
             .split_once(MEDIA_MARK)
             .ok_or_else(|| broken_template("it drops the audio".into()))?;
-        Ok(Recording {
-            audio: WindowedAudio::open(audio.clone(), self.sample_rate, qwen::LONGEST_WINDOW)?,
+        Ok(Prepared::Queued(Recording {
+            audio: WindowedAudio::open(
+                audio.clone(),
+                self.sample_rate,
+                *self.family.window().end(),
+            )?,
             before: self.tokenizer.encode_prompt(before, self.context.settings().cells, cancel)?,
             after: self.tokenizer.encode_escaped(after, cancel)?,
             opening,
             max_tokens: options.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
             run: None,
             transcript: Transcript::default(),
-        })
+        }))
     }
 
-    fn step(&mut self, recording: &mut Recording, link: &Link) -> Result<Step> {
+    fn step(&mut self, recording: &mut Recording, step: &StepContext) -> Result<Step> {
         if let Some(mut run) = recording.run.take() {
-            let ended = self.write(&mut run, link)?;
+            let ended = self.write(&mut run, step)?;
             if !ended && run.tokens_left > 0 {
                 recording.run = Some(run);
                 return Ok(Step::Holding);
             }
-            // A loop runs to the limit and not only until it shows, as the model may yet leave it.
+            // A loop is not stopped when it first shows, since the model may still leave it.
             let is_cut = !ended && !run.drop_final_loop();
-            let segment = recording.record(&run);
+            let segment = recording.record(&run, self.family);
             if is_cut {
                 let reason =
                     format!("the segment that starts at {:.1?} reached {}", run.start, run.limit);
@@ -234,7 +247,7 @@ impl Machine for Recognizer {
                     std::mem::take(&mut recording.transcript.text),
                 ));
             }
-            segment.map(Event::Segment).into_iter().for_each(link.emit);
+            segment.map(Event::Segment).into_iter().for_each(step.emit);
             return Ok(Step::Between);
         }
 
@@ -252,13 +265,13 @@ impl Machine for Recognizer {
             millis(recording.transcript.duration),
             recording.audio.total.map(millis),
         );
-        (link.emit)(Event::Progress(progress));
+        (step.emit)(Event::Progress(progress));
         recording.transcript.duration = self.time_of(window.start + window.samples.len());
         // Given silence, a recogniser tends to make words up.
         if window.silent {
             return Ok(Step::Between);
         }
-        recording.run = Some(self.listen(window, recording, link)?);
+        recording.run = Some(self.listen(window, recording, step)?);
         Ok(Step::Holding)
     }
 

@@ -5,18 +5,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use lariat_core::{
-    AudioSource, CancelToken, Error, Event, Job, Output, Pcm, Progress, Result, Sampling, Speech,
-    Stage, language_name,
+    AudioSource, CancelToken, Error, Event, Job, Output, Pcm, Prepared, Progress, Result, Sampling,
+    SequentialModel, Speak, Speech, Stage, Step, StepContext, language_name, undeclared,
 };
 use lariat_media::AudioReader;
 
-use super::one_at_a_time::{Link, Machine, Step};
+use super::family::SpeakerFamily;
 use super::passages::first_passage;
-use super::qwen;
 use crate::Header;
-use crate::backend::wrong_job;
+use crate::control_escape::split_at_breaks;
 use crate::ffi::{Bitmap, Candidates, Passage, Sampler, Synthesizer, Watch};
-use crate::literal::split_at_breaks;
 use crate::tokenizer::Tokenizer;
 
 const SHORTEST_VOICE: Duration = Duration::from_secs(1);
@@ -25,6 +23,7 @@ const LONGEST_VOICE: Duration = Duration::from_secs(60);
 const OWN_VOICE: Duration = Duration::from_secs(10);
 
 pub struct Speaker {
+    family: &'static dyn SpeakerFamily,
     synthesizer: Synthesizer,
     tokenizer: Rc<Tokenizer>,
     languages: Vec<String>,
@@ -60,19 +59,21 @@ struct Run {
 
 impl Speaker {
     pub fn new(
+        family: &'static dyn SpeakerFamily,
         mut synthesizer: Synthesizer,
         tokenizer: &Rc<Tokenizer>,
         header: &Header,
         cancel: &CancelToken,
     ) -> Result<Self> {
-        let languages = qwen::spoken_languages(&tokenizer.vocab);
-        let defaults = qwen::speech_sampling(&header.recommended_sampling());
+        let languages = family.languages(&tokenizer.vocab);
+        let defaults = family.sampling(&header.recommended_sampling());
         // The first passage copies the embedding table, which cannot be interrupted, so the load pays for it.
-        let language = languages.first().map_or(qwen::DEFAULT_LANGUAGE, String::as_str);
+        let language = languages.first().map_or(family.default_language(), String::as_str);
         let watch = Watch { cancel, alive: &|| {}, on_node: &|_| true };
         synthesizer
             .begin(&Passage { text: ".", language, speaker: None, sampling: &defaults }, &watch)?;
         Ok(Self {
+            family,
             synthesizer,
             tokenizer: Rc::clone(tokenizer),
             languages,
@@ -82,7 +83,7 @@ impl Speaker {
     }
 
     fn language(&self, given: Option<&str>) -> Result<String> {
-        let given = given.unwrap_or(qwen::DEFAULT_LANGUAGE).to_lowercase();
+        let given = given.unwrap_or(self.family.default_language()).to_lowercase();
         let known = |name: &str| self.languages.iter().find(|known| *known == name).cloned();
         let unknown = || {
             Error::invalid(
@@ -109,13 +110,13 @@ impl Speaker {
         Bitmap::audio(&clip.samples)
     }
 
-    fn begin_passage(&mut self, utterance: &mut Utterance, link: &Link) -> Result<Run> {
+    fn begin_passage(&mut self, utterance: &mut Utterance, step: &StepContext) -> Result<Run> {
         let rate = self.synthesizer.sample_rate();
         if let Voice::Emerging(samples) = &utterance.voice
             && samples.len() >= (SHORTEST_VOICE * rate).as_secs() as usize
         {
             utterance.voice =
-                Voice::Known(self.voice(Pcm::new(samples.clone(), rate).into(), link.cancel)?);
+                Voice::Known(self.voice(Pcm::new(samples.clone(), rate).into(), step.cancel)?);
         }
         let rest = &utterance.text[utterance.spoken..];
         let end = rest.len() - rest.trim_start().len() + first_passage(rest.trim_start());
@@ -123,7 +124,7 @@ impl Speaker {
         let text = split_at_breaks(&self.tokenizer.controls.escape(rest[..end].trim())).join(" ");
 
         let cells = self.synthesizer.context.settings().cells;
-        let needed = self.tokenizer.encode(&text).len() + qwen::PROMPT_FRAME_TOKENS;
+        let needed = self.tokenizer.encode(&text).len() + self.family.prompt_overhead();
         if needed >= cells {
             return Err(Error::context_exceeded(needed, cells));
         }
@@ -135,26 +136,35 @@ impl Speaker {
             speaker,
             sampling: &utterance.sampling,
         };
-        let watch = Watch { cancel: link.cancel, alive: link.alive, on_node: &|_| true };
+        let watch = Watch { cancel: step.cancel, alive: step.alive, on_node: &|_| true };
         let used = self.synthesizer.begin(&passage, &watch)?;
-        let frames_left =
-            qwen::frame_cap(&text).min(cells.saturating_sub(used)).min(utterance.frames_left());
+        let frames_left = self
+            .family
+            .frame_cap(&text)
+            .min(cells.saturating_sub(used))
+            .min(utterance.frames_left());
         Ok(Run { bytes: end, sampler, frames_left })
     }
 
     /// Makes a frame, or ends the passage. True while the passage goes on.
-    fn advance(&mut self, run: &mut Run, utterance: &mut Utterance, link: &Link) -> Result<bool> {
+    fn advance(
+        &mut self,
+        run: &mut Run,
+        utterance: &mut Utterance,
+        step: &StepContext,
+    ) -> Result<bool> {
         let (on_gpu, frames, in_vocoder) =
             (self.synthesizer.projector.on_gpu(), utterance.speech.frames, Cell::new(false));
+        let family = self.family;
         let on_node = |node: &_| {
-            if qwen::starts_vocoder(node) && !in_vocoder.replace(true) {
-                (link.emit)(Event::Progress(Progress::new(Stage::Vocode, "", frames as u64, None)));
+            if family.starts_vocoder(node) && !in_vocoder.replace(true) {
+                (step.emit)(Event::Progress(Progress::new(Stage::Vocode, "", frames as u64, None)));
             }
             // A GPU's graph has splits, and those after a stop still run. In the code predictor
             // they would use garbage as indexes.
             !on_gpu || in_vocoder.get()
         };
-        let watch = Watch { cancel: link.cancel, alive: link.alive, on_node: &on_node };
+        let watch = Watch { cancel: step.cancel, alive: step.alive, on_node: &on_node };
 
         self.candidates.fill(self.synthesizer.logits())?;
         let code = run.sampler.sample(&mut self.candidates)?;
@@ -168,7 +178,7 @@ impl Speaker {
             utterance.speech.truncated |= is_cut;
             utterance.spoken += run.bytes;
         }
-        utterance.deliver(self.synthesizer.take_audio(), link);
+        utterance.deliver(self.synthesizer.take_audio(), step);
         Ok(goes_on)
     }
 }
@@ -178,7 +188,7 @@ impl Utterance {
         self.max_frames.saturating_sub(self.speech.frames)
     }
 
-    fn deliver(&mut self, samples: Vec<f32>, link: &Link) {
+    fn deliver(&mut self, samples: Vec<f32>, step: &StepContext) {
         let pcm = Pcm::new(samples, self.speech.audio.sample_rate);
         self.speech.duration += pcm.duration();
         if let Voice::Emerging(kept) = &mut self.voice {
@@ -188,21 +198,23 @@ impl Utterance {
         if !self.streamed {
             self.speech.audio.samples.extend(pcm.samples);
         } else if !pcm.samples.is_empty() {
-            (link.emit)(Event::Audio(pcm));
+            (step.emit)(Event::Audio(pcm));
         }
     }
 }
 
-impl Machine for Speaker {
+impl SequentialModel for Speaker {
     type Request = Utterance;
 
-    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Utterance> {
-        let Job::Speak { text, options, streamed } = job else { return Err(wrong_job()) };
+    fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Prepared<Utterance>> {
+        let Job::Speak(Speak { text, options, streamed }) = job else {
+            return Err(undeclared(job));
+        };
         let voice =
             options.speaker.clone().map(|recording| self.voice(recording, cancel)).transpose()?;
         let mut speech = Speech::default();
         speech.audio.sample_rate = self.synthesizer.sample_rate();
-        Ok(Utterance {
+        Ok(Prepared::Queued(Utterance {
             text: text.trim_end().to_owned(),
             spoken: 0,
             language: self.language(options.language.as_deref())?,
@@ -212,17 +224,17 @@ impl Machine for Speaker {
             streamed: *streamed,
             run: None,
             speech,
-        })
+        }))
     }
 
-    fn step(&mut self, utterance: &mut Utterance, link: &Link) -> Result<Step> {
+    fn step(&mut self, utterance: &mut Utterance, step: &StepContext) -> Result<Step> {
         let Some(mut run) = utterance.run.take() else {
             let (done, total) = (utterance.spoken as u64, utterance.text.len() as u64);
-            (link.emit)(Event::Progress(Progress::new(Stage::Speak, "", done, Some(total))));
-            utterance.run = Some(self.begin_passage(utterance, link)?);
+            (step.emit)(Event::Progress(Progress::new(Stage::Speak, "", done, Some(total))));
+            utterance.run = Some(self.begin_passage(utterance, step)?);
             return Ok(Step::Holding);
         };
-        if self.advance(&mut run, utterance, link)? {
+        if self.advance(&mut run, utterance, step)? {
             utterance.run = Some(run);
             return Ok(Step::Holding);
         }

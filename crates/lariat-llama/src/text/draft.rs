@@ -1,8 +1,8 @@
-//! Guesses a reply's next tokens from an earlier place where the same words came.
+//! Drafts a reply's next tokens from an earlier place where the same words came.
 //!
-//! A guess is kept only if it equals the token that is then sampled as usual, so guessing cannot
-//! change what is said. Every token also scores the guess that would have been made for it, which
-//! tells for free when guessing pays.
+//! A draft is kept only if it equals the token that is then sampled as usual, so drafting cannot
+//! change what is said. Each generated token is also compared with the draft that would have been
+//! made for it, which measures the acceptance rate at no cost.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ use crate::ffi::Token;
 const PLACES: usize = 8;
 /// The longest match that is measured.
 const LONGEST_MATCH: usize = 16;
-/// How often a guess comes true before any has been scored, for matches of 2, 3, 4–7, 8–15 and 16 tokens.
+/// How often a draft comes true before any has been scored, for matches of 2, 3, 4–7, 8–15 and 16 tokens.
 const FIRST_ODDS: [f32; 5] = [0.15, 0.25, 0.45, 0.7, 0.85];
 /// The weight of the latest outcome in the odds.
 const LEARNING_RATE: f32 = 0.1;
@@ -34,7 +34,7 @@ impl Default for Drafter {
 impl Drafter {
     /// Up to `most` tokens to follow `tokens`, each more likely to be kept than `worth`.
     /// `tokens` only ever grows, and those from `reply_start` on were generated.
-    pub fn guess(
+    pub fn draft(
         &mut self,
         tokens: &[Token],
         reply_start: usize,
@@ -94,26 +94,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_copy_is_guessed_further_the_cheaper_guesses_are() {
+    fn a_copy_is_drafted_further_the_cheaper_drafts_are() {
         let tokens: Vec<Token> = (0..100).chain(0..40).collect();
-        let guess = |worth| Drafter::default().guess(&tokens, 100, 16, worth);
-        assert_eq!(guess(0.01), (40..56).collect::<Vec<_>>());
-        assert!((1..16).contains(&guess(0.95).len()) && guess(1.0).is_empty());
+        let draft = |worth| Drafter::default().draft(&tokens, 100, 16, worth);
+        assert_eq!(draft(0.01), (40..56).collect::<Vec<_>>());
+        assert!((1..16).contains(&draft(0.95).len()) && draft(1.0).is_empty());
     }
 
     #[test]
-    fn guessing_stops_where_matches_lead_nowhere() {
+    fn drafting_stops_where_matches_lead_nowhere() {
         let phrases = |count| {
             (0..count)
                 .flat_map(|other| [1, 2, 3, 4, 5, 100 + other])
                 .chain(1..=5)
                 .collect::<Vec<Token>>()
         };
-        assert_eq!(Drafter::default().guess(&phrases(1), 11, 8, 0.3), [100]);
+        assert_eq!(Drafter::default().draft(&phrases(1), 11, 8, 0.3), [100]);
         let short = |count| {
             (0..count).flat_map(|other| [1, 2, 100 + other]).chain([1, 2]).collect::<Vec<Token>>()
         };
-        assert!(!Drafter::default().guess(&short(1), 0, 8, 0.1).is_empty());
-        assert!(Drafter::default().guess(&short(20), 0, 8, 0.1).is_empty());
+        assert!(!Drafter::default().draft(&short(1), 0, 8, 0.1).is_empty());
+        assert!(Drafter::default().draft(&short(20), 0, 8, 0.1).is_empty());
     }
 }

@@ -5,10 +5,10 @@ use std::time::Instant;
 use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
 
 use super::cache::Boundaries;
+use super::cache_compatibility::CacheCompatibility;
 use super::draft::Drafter;
 use super::media::Placed;
-use super::regime::Regime;
-use super::voice::Voice;
+use super::reply_pipeline::ReplyPipeline;
 use crate::ffi::{Candidates, Token, TokenKind};
 use crate::reply::{Channel, logprob_of};
 
@@ -34,11 +34,11 @@ pub struct Generation {
     media: Vec<Placed>,
     pub boundaries: Boundaries,
     pub cancel: CancelToken,
-    pub regime: Regime,
+    pub compatibility: CacheCompatibility,
     pub drafter: Option<Drafter>,
     /// The length of `tokens` before each pass of the reply, the first being that of the prompt.
     pass_ends: Vec<usize>,
-    voice: Voice,
+    pipeline: ReplyPipeline,
     logprobs: Option<usize>,
     max_tokens: usize,
     context: usize,
@@ -52,23 +52,23 @@ type Emit<'a> = &'a dyn Fn(Event);
 impl Generation {
     pub fn new(
         prompt: Prompt,
-        mut voice: Voice,
+        mut pipeline: ReplyPipeline,
         options: &TextOptions,
         context: usize,
         cancel: CancelToken,
     ) -> Self {
-        voice.reader.reply.usage.prompt_tokens = prompt.tokens.len();
-        voice.reader.reply.trimmed_messages = prompt.trimmed;
+        pipeline.reader.reply.usage.prompt_tokens = prompt.tokens.len();
+        pipeline.reader.reply.trimmed_messages = prompt.trimmed;
         Self {
             pass_ends: vec![prompt.tokens.len()],
             tokens: prompt.tokens,
             media: prompt.media,
             boundaries: prompt.boundaries,
             cancel,
-            regime: Regime::default(),
+            compatibility: CacheCompatibility::default(),
             drafter: (options.speculation != Some(false) && !options.reproducible)
                 .then(Drafter::default),
-            voice,
+            pipeline,
             logprobs: options.logprobs,
             max_tokens: options.max_tokens.unwrap_or(usize::MAX),
             context,
@@ -117,7 +117,7 @@ impl Generation {
             return;
         }
         let queue = self.end_phase();
-        let reply = &mut self.voice.reader.reply;
+        let reply = &mut self.pipeline.reader.reply;
         (reply.usage.cached_tokens, reply.timings.queue) = (cached, queue);
         if reply.trimmed_messages > 0 {
             emit(Event::Trimmed(reply.trimmed_messages));
@@ -125,21 +125,21 @@ impl Generation {
     }
 
     /// Adds the next token and any that it forces, and streams what they say. Returns the reply
-    /// once it is complete. `was_guessed` says that the logits came with an earlier token's pass.
+    /// once it is complete. `was_drafted` says that the logits came with an earlier token's pass.
     pub fn advance(
         &mut self,
         logits: &[f32],
-        was_guessed: bool,
+        was_drafted: bool,
         candidates: &mut Candidates,
         emit: Emit,
     ) -> Result<Option<Reply>> {
-        let (token, channel) = self.voice.chooser.choose(logits, candidates)?;
+        let (token, channel) = self.pipeline.chooser.choose(logits, candidates)?;
         if self.tokens.len() == self.prompt_len() {
-            self.voice.reader.reply.timings.prefill = self.end_phase();
+            self.pipeline.reader.reply.timings.prefill = self.end_phase();
         }
-        if let Some(top) = self.logprobs.filter(|_| !self.voice.vocab.is_end(token)) {
-            let logprob = logprob_of(token, logits, top, &self.voice.vocab);
-            self.voice.reader.reply.logprobs.push(logprob.clone());
+        if let Some(top) = self.logprobs.filter(|_| !self.pipeline.vocab.is_end(token)) {
+            let logprob = logprob_of(token, logits, top, &self.pipeline.vocab);
+            self.pipeline.reader.reply.logprobs.push(logprob.clone());
             emit(Event::Logprob(logprob));
         }
         let before = self.tokens.len();
@@ -148,16 +148,16 @@ impl Generation {
         while ending.is_none()
             && self.logprobs.is_none()
             && self.tokens.len() - before < LONGEST_RUN
-            && let Some((token, channel)) = self.voice.chooser.take_forced()?
+            && let Some((token, channel)) = self.pipeline.chooser.take_forced()?
         {
             ending = self.append(token, channel, emit)?;
         }
         self.pass_ends.push(self.tokens.len());
-        self.voice.reader.reply.usage.shortcut_tokens +=
-            self.tokens.len() - before - usize::from(!was_guessed);
+        self.pipeline.reader.reply.usage.shortcut_tokens +=
+            self.tokens.len() - before - usize::from(!was_drafted);
 
         let Some(reason) = ending else { return Ok(None) };
-        let mut reply = self.voice.reader.finish(reason, emit)?;
+        let mut reply = self.pipeline.reader.finish(reason, emit)?;
         reply.usage.completion_tokens = self.tokens.len() - self.prompt_len();
         reply.timings.decode = self.end_phase();
         Ok(Some(reply))
@@ -169,7 +169,7 @@ impl Generation {
         channel: Channel,
         emit: Emit,
     ) -> Result<Option<FinishReason>> {
-        let Voice { vocab, chooser, reader, shown } = &mut self.voice;
+        let ReplyPipeline { vocab, chooser, reader, shown } = &mut self.pipeline;
         self.tokens.push(token);
         let is_hidden = vocab.kind(token) == TokenKind::Control
             && channel == Channel::Answer

@@ -25,8 +25,8 @@ const LONGEST_SOUND: Duration = Duration::from_secs(20 * 60);
 /// How many cells' embeddings are kept for chats that lose their place in the KV cache.
 const KEPT_CELLS: usize = 8192;
 
-/// A projector, and what it has lately been shown.
-pub struct Senses {
+/// A projector, with the embeddings of the media that it encoded last.
+pub struct MediaEncoder {
     projector: Projector,
     image_limit: ImageLimit,
     /// The most recently used is last.
@@ -51,10 +51,10 @@ pub struct Placed {
     chunk: usize,
     media: Rc<Media>,
     source: Rc<Part>,
-    senses: Rc<Senses>,
+    encoder: Rc<MediaEncoder>,
 }
 
-impl Senses {
+impl MediaEncoder {
     pub fn new(projector: Projector, image_tokens: Option<usize>) -> Result<Rc<Self>> {
         let image_limit = ImageLimit::new(&projector, image_tokens)?;
         let (known, prepared) = Default::default();
@@ -66,11 +66,11 @@ impl Senses {
         self.image_limit.batch
     }
 
-    pub fn describe(senses: Option<&Self>, capabilities: &mut Capabilities) {
-        let lacking = |has: fn(&Projector) -> bool| match senses {
+    pub fn describe(encoder: Option<&Self>, capabilities: &mut Capabilities) {
+        let lacking = |has: fn(&Projector) -> bool| match encoder {
             None => Some("no projector is loaded"),
-            Some(senses) => {
-                (!has(&senses.projector)).then_some("the projector has no encoder for it")
+            Some(encoder) => {
+                (!has(&encoder.projector)).then_some("the projector has no encoder for it")
             }
         };
         capabilities.set(Feature::ImageInput, lacking(Projector::sees));
@@ -106,7 +106,7 @@ impl Senses {
                     chunk: index,
                     media: Rc::clone(&media),
                     source: Rc::clone(&source),
-                    senses: Rc::clone(self),
+                    encoder: Rc::clone(self),
                 });
             }
         }
@@ -163,7 +163,7 @@ impl Senses {
                     Bitmap::blank_audio(samples.len())
                 }
             }
-            _ => Err(crate::backend::wrong_job()),
+            _ => Err(unreadable_part()),
         }
     }
 }
@@ -171,7 +171,7 @@ impl Senses {
 impl Placed {
     /// The chunk's embeddings, which are computed once. It leaves the KV cache as it is.
     pub fn encode(&self, context: &mut Context, watch: &Watch) -> Result<&[f32]> {
-        let (projector, kept) = (&self.senses.projector, &self.media.embeddings[self.chunk]);
+        let (projector, kept) = (&self.encoder.projector, &self.media.embeddings[self.chunk]);
         let embeddings = match kept.get() {
             Some(embeddings) => embeddings,
             None => {
@@ -189,7 +189,7 @@ impl Placed {
             .skip(self.chunk + 1)
             .all(|chunk| matches!(chunk, Chunk::Tokens(_)))
         {
-            self.senses.prepared.take();
+            self.encoder.prepared.take();
         }
         Ok(embeddings)
     }
@@ -203,21 +203,26 @@ impl Placed {
         watch: &Watch,
     ) -> Result<()> {
         let chunk = self.media.layout.media(self.chunk)?;
-        chunk.decode(&self.senses.projector, context, embeddings, place, watch).map(drop)
+        chunk.decode(&self.encoder.projector, context, embeddings, place, watch).map(drop)
     }
 
     fn prepared(&self, cancel: &CancelToken) -> Result<Rc<Chunks>> {
-        let chunks = match self.senses.prepared.take().filter(|(hash, _)| *hash == self.media.hash)
+        let chunks = match self.encoder.prepared.take().filter(|(hash, _)| *hash == self.media.hash)
         {
             Some((_, chunks)) => chunks,
             None => Rc::new(Chunks::new(
-                &self.senses.projector,
-                &self.senses.bitmap(&self.source, true, cancel)?,
+                &self.encoder.projector,
+                &self.encoder.bitmap(&self.source, true, cancel)?,
             )?),
         };
-        self.senses.prepared.replace(Some((self.media.hash, Rc::clone(&chunks))));
+        self.encoder.prepared.replace(Some((self.media.hash, Rc::clone(&chunks))));
         cancel.check().map(|()| chunks)
     }
+}
+
+/// For a part that the capabilities do not allow, which the worker checks first.
+pub fn unreadable_part() -> Error {
+    Error::unsupported("this part of a message", "the model has no encoder for it")
 }
 
 /// The part with any file read, so that it cannot change under its hash, and that hash.
@@ -243,7 +248,7 @@ fn in_memory(part: &Part) -> Result<(Part, u64)> {
             .map(|sample| sample.to_bits())
             .chain([pcm.sample_rate])
             .for_each(|word| hasher.write_u32(word)),
-        _ => return Err(crate::backend::wrong_job()),
+        _ => return Err(unreadable_part()),
     }
     Ok((part, hasher.finish()))
 }

@@ -1,45 +1,50 @@
 //! Text generation: many requests in one batch, over one shared KV cache.
 
+mod admission;
 mod cache;
+mod cache_compatibility;
+mod cost_model;
 mod draft;
 mod generation;
 mod image_limit;
 mod media;
-mod pace;
 mod prompter;
-mod regime;
+mod reply_pipeline;
 mod saved;
-mod seats;
 mod stepper;
 mod threads;
-mod voice;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use cache::{CacheKind, KvCache};
-use lariat_core::{Adapter, CancelToken, Host, Job, LoadSpec, Output, RequestId, Result};
-pub use media::Senses;
+use cache_compatibility::{Adapters, CacheCompatibility};
+use lariat_core::{
+    Backend, CancelToken, Chat, Complete, Host, Job, LoadSpec, Output, RequestId, RestoreCache,
+    Result, SaveCache, SetAdapters, undeclared,
+};
+pub use media::MediaEncoder;
 pub use prompter::Prompter;
-use regime::{Adapters, Regime};
 use saved::{CacheJob, CacheWork};
-pub use stepper::{PASS_TOKENS, TextStepper};
+pub use stepper::TextStepper;
 
-use crate::backend::{Specialist, wrong_job};
 use crate::ffi::Model;
 
+/// The most tokens of text in one pass: llama.cpp's own micro-batch size, at which prefill is fastest.
+pub const PASS_TOKENS: usize = 512;
+
 /// A model that chats and completes.
-pub struct Writer {
+pub struct TextRunner {
     prompter: Prompter,
     stepper: TextStepper,
-    /// Those of the requests that arrive from now on.
+    /// The adapters for requests that arrive from now on.
     adapters: Adapters,
     cache_jobs: BTreeMap<RequestId, CacheJob>,
     model: Rc<Model>,
     spec: LoadSpec,
 }
 
-impl Writer {
+impl TextRunner {
     pub fn new(
         model: &Rc<Model>,
         spec: &LoadSpec,
@@ -75,36 +80,36 @@ impl Writer {
     }
 }
 
-impl Specialist for Writer {
-    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<()> {
+impl Backend for TextRunner {
+    fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
         let (mut generation, options) = match job {
-            Job::Chat { messages, options } => {
+            Job::Chat(Chat { messages, options }) => {
                 (self.prompter.chat(messages, options, cancel)?, options)
             }
-            Job::Complete { prompt, options } => {
+            Job::Complete(Complete { prompt, options }) => {
                 (self.prompter.complete(prompt, options, cancel)?, options)
             }
-            Job::SaveCache { messages, options, file } => {
+            Job::SaveCache(SaveCache { messages, options, file }) => {
                 let tokens = self.prompter.tokens(messages, options, cancel)?;
                 self.add_cache_job(id, CacheWork::Save(tokens), file, cancel);
-                return Ok(());
+                return Ok(None);
             }
-            Job::RestoreCache { file, offset } => {
+            Job::RestoreCache(RestoreCache { file, offset }) => {
                 self.add_cache_job(id, CacheWork::Restore { offset: *offset }, file, cancel);
-                return Ok(());
+                return Ok(None);
             }
-            _ => return Err(wrong_job()),
+            Job::SetAdapters(SetAdapters(adapters)) => {
+                self.adapters = self.adapters.changed_to(adapters, &self.model, cancel)?;
+                return Ok(Some(Output::Adapters(adapters.clone())));
+            }
+            _ => return Err(undeclared(job)),
         };
-        generation.regime =
-            Regime { adapters: self.adapters.clone(), alone: options.reproducible.then_some(id) };
+        generation.compatibility = CacheCompatibility {
+            adapters: self.adapters.clone(),
+            alone: options.reproducible.then_some(id),
+        };
         self.stepper.add(id, generation);
-        Ok(())
-    }
-
-    fn set_adapters(&mut self, adapters: &[Adapter], cancel: &CancelToken) -> Result<()> {
-        self.adapters
-            .changed_to(adapters, &self.model, cancel)
-            .map(|changed| self.adapters = changed)
+        Ok(None)
     }
 
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {

@@ -9,12 +9,12 @@ use lariat_core::{
 
 use super::cache::{Boundaries, CacheKind};
 use super::generation::{Generation, Prompt};
-use super::media::Senses;
-use super::voice::{NO_THINKING, Voices};
+use super::media::MediaEncoder;
+use super::reply_pipeline::{NO_THINKING, ReplyPipelines};
 use crate::Header;
 use crate::chat::{ChatFormat, Turn};
+use crate::control_escape::{MEDIA_MARK, keep_controls};
 use crate::ffi::{Model, Template, Token};
-use crate::literal::{MEDIA_MARK, keep_controls};
 use crate::tokenizer::Tokenizer;
 
 pub struct Prompter {
@@ -24,8 +24,8 @@ pub struct Prompter {
     format: Result<Rc<ChatFormat>, String>,
     /// The latest template override. Compiling one renders it dozens of times.
     other_format: RefCell<Option<(String, Rc<ChatFormat>)>>,
-    senses: Option<Rc<Senses>>,
-    voices: Voices,
+    encoder: Option<Rc<MediaEncoder>>,
+    pipelines: ReplyPipelines,
     context: usize,
 }
 
@@ -34,7 +34,7 @@ impl Prompter {
         model: &Rc<Model>,
         header: &Header,
         tokenizer: &Rc<Tokenizer>,
-        senses: Option<Rc<Senses>>,
+        encoder: Option<Rc<MediaEncoder>>,
         context: usize,
     ) -> Self {
         // llama.cpp would fall back to ChatML, which a base model has never seen.
@@ -53,8 +53,8 @@ impl Prompter {
             tokenizer: Rc::clone(tokenizer),
             format: format.map(Rc::new),
             other_format: RefCell::default(),
-            senses,
-            voices: Voices::new(tokenizer, header.recommended_sampling(), context),
+            encoder,
+            pipelines: ReplyPipelines::new(tokenizer, header.recommended_sampling(), context),
             context,
         }
     }
@@ -76,11 +76,11 @@ impl Prompter {
         ] {
             capabilities.set(feature, None);
         }
-        Senses::describe(self.senses.as_deref(), capabilities);
+        MediaEncoder::describe(self.encoder.as_deref(), capabilities);
         capabilities.set(
             Speculation,
             (!CacheKind::of(&self.model).can_take_back())
-                .then_some("a recurrent model cannot take a wrong guess back"),
+                .then_some("a recurrent model cannot take a wrong draft back"),
         );
         capabilities.set(Chat, self.format.as_ref().err().map(String::as_str));
         capabilities.set(
@@ -96,10 +96,10 @@ impl Prompter {
         cancel: &CancelToken,
     ) -> Result<Generation> {
         let tokens = self.tokenizer.encode_prompt(&keep_controls(prompt), self.context, cancel)?;
-        let voice = self.voices.for_completion(options, cancel)?;
+        let pipeline = self.pipelines.for_completion(options, cancel)?;
         Ok(Generation::new(
             Prompt { boundaries: Boundaries::of_text(&tokens), tokens, ..Prompt::default() },
-            voice,
+            pipeline,
             options,
             self.context,
             cancel.clone(),
@@ -124,10 +124,10 @@ impl Prompter {
         };
         let boundaries =
             Boundaries::of_chat(&prompt.tokens, &turn.rendered, messages, &self.tokenizer.vocab);
-        let voice = self.voices.for_chat(&format, turn, options, cancel)?;
+        let pipeline = self.pipelines.for_chat(&format, turn, options, cancel)?;
         Ok(Generation::new(
             Prompt { trimmed, boundaries, ..prompt },
-            voice,
+            pipeline,
             options,
             self.context,
             cancel.clone(),
@@ -178,7 +178,7 @@ impl Prompter {
         cancel: &CancelToken,
     ) -> Result<(Turn, Prompt)> {
         cancel.check()?;
-        let mut turn = format.render(messages, options, &self.tokenizer.controls)?;
+        let mut turn = format.render(messages, options, &self.tokenizer)?;
         let media = std::mem::take(&mut turn.media);
         self.tokenize(&turn.rendered.prompt, &media, context, cancel).map(|prompt| (turn, prompt))
     }
@@ -204,8 +204,8 @@ impl Prompter {
         };
         let mut prompt = Prompt { tokens, ..Prompt::default() };
         for (part, text) in media.iter().zip(stretches) {
-            let senses = self.senses.as_ref().ok_or_else(crate::backend::wrong_job)?;
-            senses.place(part, &mut prompt.tokens, &mut prompt.media, cancel)?;
+            let encoder = self.encoder.as_ref().ok_or_else(super::media::unreadable_part)?;
+            encoder.place(part, &mut prompt.tokens, &mut prompt.media, cancel)?;
             self.tokenizer.refuse_far_too_long(text, context, cancel)?;
             prompt.tokens.extend(self.tokenizer.encode_escaped(text, cancel)?);
         }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use lariat_core::{CacheType, CancelToken, Error, LoadSpec, RequestId, Result};
 
-use super::regime::{Adapters, Regime};
+use super::cache_compatibility::{Adapters, CacheCompatibility};
 use super::stepper::TextStepper;
 use crate::ffi::{Token, llama_version};
 
@@ -45,16 +45,16 @@ impl CacheJob {
         spec: &LoadSpec,
         runnable: &[RequestId],
     ) -> Result<Option<usize>> {
-        let regime = Regime { adapters: self.adapters.clone(), alone: None };
+        let compatibility = CacheCompatibility { adapters: self.adapters.clone(), alone: None };
         let moved = match &self.work {
-            CacheWork::Save(_) if regime != stepper.regime => Ok(Some(0)),
-            CacheWork::Save(tokens) if stepper.make_way(0, &regime, runnable) => {
+            CacheWork::Save(_) if compatibility != stepper.compatibility => Ok(Some(0)),
+            CacheWork::Save(tokens) if stepper.make_way(0, &compatibility, runnable) => {
                 self.save(id, tokens, stepper, spec).map(Some)
             }
             CacheWork::Save(_) => Ok(None),
             CacheWork::Restore { offset } => {
                 self.restore(id, *offset, stepper, spec, |stepper, cells| {
-                    stepper.make_way(cells, &regime, runnable)
+                    stepper.make_way(cells, &compatibility, runnable)
                 })
             }
         };
@@ -144,10 +144,11 @@ fn fingerprint(spec: &LoadSpec, adapters: &Adapters) -> Result<u32> {
     let mut sum = crc32fast::Hasher::new();
     let scales: Vec<_> = adapters.listed.iter().map(|adapter| adapter.scale).collect();
     sum.update(
-        format!("{LAYOUT} {} {:?} {scales:?}", llama_version(), spec.image_tokens).as_bytes(),
+        format!("{LAYOUT} {} {:?} {scales:?}", llama_version(), spec.settings.image_tokens)
+            .as_bytes(),
     );
     // F16 adds nothing, so that files from before there was a choice still match.
-    if let Some(cache_type) = spec.cache_type.filter(|&chosen| chosen != CacheType::F16) {
+    if let Some(cache_type) = spec.settings.cache_type.filter(|&chosen| chosen != CacheType::F16) {
         sum.update(cache_type.to_string().as_bytes());
     }
     let adapters = adapters.listed.iter().map(|adapter| Path::new(&adapter.source));

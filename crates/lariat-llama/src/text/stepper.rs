@@ -6,27 +6,27 @@ use std::time::Instant;
 
 use lariat_core::{Event, Host, Output, Progress, RequestId, Result, Stage};
 
+use super::PASS_TOKENS;
 use super::cache::KvCache;
+use super::cache_compatibility::CacheCompatibility;
+use super::cost_model::CostModel;
 use super::generation::{Generation, LONGEST_RUN};
-use super::pace::Pace;
-use super::regime::Regime;
 use super::threads::ThreadTuner;
 use crate::ffi::{Batch, Candidates, Decoded, MAX_OUTPUTS, Token, Watch};
 
-/// The most tokens of text in one pass: llama.cpp's own micro-batch size, at which prefill is fastest.
-pub const PASS_TOKENS: usize = 512;
-/// Past this, a longer guess saves little more, and a wrong one wastes more.
-const LONGEST_GUESS: usize = 31;
+/// Past this, a longer draft saves little more, and a wrong one wastes more.
+const LONGEST_DRAFT: usize = 31;
 
 pub struct TextStepper {
     pub(super) generations: HashMap<RequestId, Generation>,
     pub(super) cache: KvCache,
-    pub(super) regime: Regime,
-    pace: Pace,
+    pub(super) compatibility: CacheCompatibility,
+    costs: CostModel,
     /// Absent if the thread count was chosen by the user, or the model is on a GPU.
     tuner: Option<ThreadTuner>,
     candidates: Candidates,
-    /// A chunk of media takes seconds and a pass of its own, so text gets as long after each.
+    /// When the next chunk of media may be encoded. One takes seconds and blocks all text, so text
+    /// then gets the same time to itself.
     media_due: Instant,
     /// Only the CPU has an abort hook.
     abortable: bool,
@@ -37,8 +37,8 @@ struct Share {
     id: RequestId,
     slot: usize,
     tokens: Range<usize>,
-    guess: Vec<Token>,
-    is_reply: bool,
+    draft: Vec<Token>,
+    is_decode: bool,
 }
 
 impl TextStepper {
@@ -48,8 +48,8 @@ impl TextStepper {
             generations: HashMap::new(),
             tuner: (on_cpu && adapt_threads).then(|| ThreadTuner::new(threads)),
             cache,
-            regime: Regime::default(),
-            pace: Pace::default(),
+            compatibility: CacheCompatibility::default(),
+            costs: CostModel::default(),
             candidates: Candidates::default(),
             media_due: Instant::now(),
             abortable: on_cpu,
@@ -70,8 +70,8 @@ impl TextStepper {
     }
 
     pub fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
-        self.unseat_overflow(runnable);
-        self.seat_waiting(runnable, host);
+        self.preempt_overflow(runnable);
+        self.admit_waiting(runnable, host);
         self.prepare_prefills(runnable);
         let mut shares = self.plan(runnable);
         if (shares.is_empty() || Instant::now() >= self.media_due)
@@ -81,14 +81,14 @@ impl TextStepper {
         }
         shares.retain(|share| host.enter(share.id));
         if !shares.is_empty() {
-            self.add_guesses(&mut shares);
+            self.add_drafts(&mut shares);
             self.run(&shares, host);
         }
     }
 
     /// Moves idle chats out of the way of each prompt that is being read, and takes its snapshots.
     fn prepare_prefills(&mut self, runnable: &[RequestId]) {
-        for id in runnable.iter().filter(|_| self.regime.alone.is_none()) {
+        for id in runnable.iter().filter(|_| self.compatibility.alone.is_none()) {
             if let (Some(slot), Some(generation)) =
                 (self.cache.slot_of(*id), self.generations.get(id))
                 && self.cache.cached(slot) < generation.prompt_len()
@@ -115,7 +115,7 @@ impl TextStepper {
         self.cache.make_room(media.cells.len());
         let (began, position) = (Instant::now(), self.cache.position(slot));
         let watch =
-            Watch { cancel: &generation.cancel, alive: &|| host.checkpoint(), on_node: &|_| true };
+            Watch { cancel: &generation.cancel, alive: &|| host.heartbeat(), on_node: &|_| true };
         let fed = media.encode(&mut self.cache.context, &watch).and_then(|embeddings| {
             let place = (slot, position);
             let decoded = media.decode(embeddings, &mut self.cache.context, place, &watch);
@@ -134,56 +134,56 @@ impl TextStepper {
 
     /// Every request that is replying gets its tokens, and prompts share what time is left.
     fn plan(&self, runnable: &[RequestId]) -> Vec<Share> {
-        let is_alone = self.regime.alone.is_some();
+        let is_alone = self.compatibility.alone.is_some();
         let share_of = |&id: &RequestId| {
             let (slot, generation) = (self.cache.slot_of(id)?, self.generations.get(&id)?);
             let start = self.cache.cached(slot);
             let end = if is_alone { generation.pass_end(start) } else { generation.tokens.len() };
             let end = generation.next_media(start).map_or(end, |media| media.cells.start);
             let tokens = start..end.min(self.cache.next_stop(slot));
-            let is_reply = start >= generation.prompt_len() && tokens.len() <= LONGEST_RUN;
-            Some(Share { id, slot, tokens, guess: Vec::new(), is_reply })
+            let is_decode = start >= generation.prompt_len() && tokens.len() <= LONGEST_RUN;
+            Some(Share { id, slot, tokens, draft: Vec::new(), is_decode })
         };
         let (mut shares, prompts): (Vec<_>, Vec<_>) =
-            runnable.iter().filter_map(share_of).partition(|share| share.is_reply);
+            runnable.iter().filter_map(share_of).partition(|share| share.is_decode);
 
         let mut room = PASS_TOKENS;
-        let mut for_prompts = if is_alone { room } else { self.pace.shared_slice() };
+        let mut for_prefill = if is_alone { room } else { self.costs.shared_slice() };
         if let Some(first) = prompts.first().filter(|_| self.abortable && shares.is_empty()) {
             // Alone in the pass, a long prompt can take a large slice: its cancel aborts the graph.
-            for_prompts = for_prompts.max(first.tokens.len().min(self.pace.sole_slice()));
+            for_prefill = for_prefill.max(first.tokens.len().min(self.costs.sole_slice()));
         }
         shares.extend(prompts);
         shares.retain_mut(|share| {
             let taken =
-                share.tokens.len().min(if share.is_reply { room } else { room.min(for_prompts) });
+                share.tokens.len().min(if share.is_decode { room } else { room.min(for_prefill) });
             room -= taken;
-            for_prompts -= if share.is_reply { 0 } else { taken };
+            for_prefill -= if share.is_decode { 0 } else { taken };
             share.tokens.end = share.tokens.start + taken;
             taken > 0
         });
         shares
     }
 
-    fn add_guesses(&mut self, shares: &mut [Share]) {
+    fn add_drafts(&mut self, shares: &mut [Share]) {
         let limits = self.cache.context.settings();
         let planned: usize = shares.iter().map(|share| share.tokens.len()).sum();
         let free_cells =
-            limits.cells.saturating_sub(self.seated_cells(|generation| generation.tokens.len()));
+            limits.cells.saturating_sub(self.admitted_cells(|generation| generation.tokens.len()));
         let mut room = free_cells.min(PASS_TOKENS - planned).min(MAX_OUTPUTS - shares.len());
-        let worth = self.pace.worth_of_a_guess(shares.len());
-        let can_guess = self.cache.kind().can_take_back();
-        for share in shares.iter_mut().filter(|share| share.is_reply && can_guess) {
+        let worth = self.costs.break_even_odds(shares.len());
+        let can_draft = self.cache.kind().can_take_back();
+        for share in shares.iter_mut().filter(|share| share.is_decode && can_draft) {
             let Some(generation) = self.generations.get_mut(&share.id) else { continue };
             let (reply_start, most) = (
                 generation.prompt_len(),
-                room.min(LONGEST_GUESS).min(generation.tokens_left() - 1),
+                room.min(LONGEST_DRAFT).min(generation.tokens_left() - 1),
             );
             if let Some(drafter) =
                 generation.drafter.as_mut().filter(|_| share.tokens.end == generation.tokens.len())
             {
-                share.guess = drafter.guess(&generation.tokens, reply_start, most, worth);
-                room -= share.guess.len();
+                share.draft = drafter.draft(&generation.tokens, reply_start, most, worth);
+                room -= share.draft.len();
             }
         }
     }
@@ -191,39 +191,39 @@ impl TextStepper {
     fn run(&mut self, shares: &[Share], host: &dyn Host) {
         let mut batch = Batch::default();
         let (mut outputs, mut cancels) = (Vec::new(), Vec::new());
-        for Share { id, slot, tokens, guess, .. } in shares {
+        for Share { id, slot, tokens, draft, .. } in shares {
             let generation = &self.generations[id];
             let (start, is_last) =
                 (self.cache.position(*slot), tokens.end == generation.tokens.len());
             outputs.push(batch.push(*slot, start, &generation.tokens[tokens.clone()], is_last));
-            for (position, &token) in (start + tokens.len()..).zip(guess) {
+            for (position, &token) in (start + tokens.len()..).zip(draft) {
                 batch.push(*slot, position, &[token], true);
             }
             cancels.push(&generation.cancel);
         }
-        let (size, only_replies) = (batch.len(), shares.iter().all(|share| share.is_reply));
+        let (size, only_decodes) = (batch.len(), shares.iter().all(|share| share.is_decode));
         self.cache.make_room(size);
-        let tuner = self.tuner.as_mut().filter(|_| self.regime.alone.is_none());
+        let tuner = self.tuner.as_mut().filter(|_| self.compatibility.alone.is_none());
         let threads = tuner
             .as_ref()
-            .map(|tuner| if only_replies { tuner.for_replies() } else { tuner.for_prompts() });
+            .map(|tuner| if only_decodes { tuner.for_decode() } else { tuner.for_prefill() });
         self.cache.context.use_threads(threads.unwrap_or(usize::MAX));
         let began = Instant::now();
         let decoded = self.cache.context.decode(batch, &|| {
-            host.checkpoint();
+            host.heartbeat();
             cancels.iter().all(|cancel| cancel.is_cancelled())
         });
 
         match (&decoded, began.elapsed()) {
-            (Ok(Decoded::Whole), took) if only_replies => {
+            (Ok(Decoded::Whole), took) if only_decodes => {
                 tuner.into_iter().for_each(|tuner| {
-                    tuner.record(took.as_secs_f64() / self.pace.relative_cost(size))
+                    tuner.record(took.as_secs_f64() / self.costs.relative_cost(size))
                 });
-                self.pace.record_replies(size, took);
+                self.costs.record_decode(size, took);
             }
             (Ok(Decoded::Whole), took) => {
-                tuner.into_iter().for_each(|tuner| tuner.record_prompts(took.as_secs_f64()));
-                self.pace.record_prefill(size, took);
+                tuner.into_iter().for_each(|tuner| tuner.record_prefill(took.as_secs_f64()));
+                self.costs.record_prefill(size, took);
             }
             _ => {
                 let slots: Vec<_> = shares.iter().map(|share| share.slot).collect();
@@ -235,7 +235,7 @@ impl TextStepper {
                 Ok(Decoded::Whole) => self.absorb(share, output, host).transpose(),
                 broken_off => broken_off.as_ref().err().cloned().map(Err),
             };
-            if !share.guess.is_empty() {
+            if !share.draft.is_empty() {
                 self.cache.take_back(share.slot);
             }
             if let Some(outcome) = outcome {
@@ -259,17 +259,17 @@ impl TextStepper {
             emit(prefill_progress(share.tokens.end, generation));
             return Ok(None);
         };
-        // Each stretch of the guess that comes true has its cells and the next logits ready.
+        // Accepted draft tokens are already in the cache, and this pass has the logits that follow them.
         let mut confirmed = 0;
         loop {
             let logits = self.cache.context.logits(first + confirmed)?;
             if let Some(reply) =
                 generation.advance(logits, confirmed > 0, &mut self.candidates, &emit)?
             {
-                return Ok(Some(Output::Reply(Box::new(reply))));
+                return Ok(Some(Output::Reply(reply.into())));
             }
             let added = &generation.tokens[share.tokens.end + confirmed..];
-            if !share.guess[confirmed..].starts_with(added) {
+            if !share.draft[confirmed..].starts_with(added) {
                 return Ok(None);
             }
             self.cache.extend(share.slot, added);

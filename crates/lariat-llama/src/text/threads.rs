@@ -47,17 +47,18 @@ impl ThreadTuner {
     }
 
     /// The count for a pass that will be recorded.
-    pub fn for_replies(&self) -> usize {
+    pub fn for_decode(&self) -> usize {
         self.trial.as_ref().map_or(self.settled, |(threads, _)| *threads)
     }
 
-    /// The count for any other pass. Prompts give no trials, so an old verdict is not kept for them.
-    pub fn for_prompts(&self) -> usize {
+    /// The count for any other pass. Prefill is never tried at other counts, so it returns to all
+    /// threads once the last measurement is old.
+    pub fn for_prefill(&self) -> usize {
         if self.until_up > 0.0 { self.settled } else { self.most }
     }
 
     /// Takes the seconds of such a pass.
-    pub fn record_prompts(&mut self, seconds: f64) {
+    pub fn record_prefill(&mut self, seconds: f64) {
         self.until_up -= seconds;
     }
 
@@ -128,7 +129,7 @@ mod tests {
         let cost =
             |threads: usize| if threads > free { 15.0 / free as f64 } else { 1.0 / threads as f64 };
         let pass = |_| {
-            let seconds = cost(tuner.for_replies());
+            let seconds = cost(tuner.for_decode());
             tuner.record(seconds);
             seconds
         };

@@ -52,6 +52,8 @@ impl Container {
         let demuxer = symphonia::default::get_probe()
             .probe(&Hint::new(), bytes, Default::default(), Default::default())
             .map_err(|error| match error {
+                // Only the wording tells an unknown format from a known one with an unknown part.
+                // The test of an HTML page fails if it changes.
                 CodecError::Unsupported(reason) if reason.contains("probe") => not_audio(),
                 other => from_codec(0.0, other),
             })?;
@@ -73,7 +75,7 @@ impl Container {
         Ok((container, stream))
     }
 
-    /// The length that the container declares. Symphonia's guesses from the bit rate do not count.
+    /// The length that the container declares. Symphonia's estimates from the bit rate do not count.
     pub fn seconds(&self) -> Option<f64> {
         let media = self.demuxer.media_info();
         let seconds = match self.format() {

@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 
 use crate::app::App;
-use crate::{metrics, routes};
+use crate::routes;
 
 /// More wait in the listen queue. Half of the usual limit on open files is left for the workers.
 const MAX_CONNECTIONS: usize = 512;
@@ -35,7 +35,7 @@ pub async fn accept(
     connections: &GracefulShutdown,
 ) -> io::Result<()> {
     let service = TowerToHyperService::new(router(app));
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let patience = app.config.client_timeout;
     let mut http = http1::Builder::new();
     // Without half-close, hyper watches for the client's end while a handler runs, and drops the
@@ -45,7 +45,7 @@ pub async fn accept(
         .header_read_timeout(patience)
         .max_buf_size(MAX_HEAD_BYTES);
     loop {
-        let place = Arc::clone(&places).acquire_owned().await.map_err(io::Error::other)?;
+        let place = Arc::clone(&permits).acquire_owned().await.map_err(io::Error::other)?;
         // Tokens must not wait for the acknowledgement of earlier ones.
         let accepted = listener
             .accept()
@@ -71,7 +71,7 @@ pub async fn accept(
     }
 }
 
-/// A request meets the layers from the last to the first, so nothing of a stranger's is buffered.
+/// Layers run from the last to the first, so the origin and the key are checked before a body is buffered.
 fn router(app: &Arc<App>) -> Router {
     let state = || Arc::clone(app);
     routes::private()
@@ -88,10 +88,6 @@ async fn count(State(app): State<Arc<App>>, request: Request, next: Next) -> Res
     let route = request.extensions().get::<MatchedPath>().cloned();
     let response = next.run(request).await;
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
-    app.metrics.add(
-        metrics::RESPONSES,
-        &[("route", route), ("status", response.status().as_str())],
-        1.0,
-    );
+    app.metrics.responses.with_label_values(&[route, response.status().as_str()]).inc();
     response
 }

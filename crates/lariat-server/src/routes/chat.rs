@@ -12,10 +12,10 @@ use crate::error::Result;
 use crate::wire::calls::{CallStream, tool_call};
 use crate::wire::options::TextRequest;
 use crate::wire::reply::{Dialect, respond};
-use crate::wire::{Fields, messages, tools};
+use crate::wire::{Body, messages, tools};
 use crate::work::Work;
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Response> {
+pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
     let model = app.choose(&mut fields)?;
     let messages = messages::read(&mut fields)?;
     if messages.is_empty() {
@@ -45,7 +45,7 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
         "replies are text; /v1/audio/speech reads them aloud",
     )?;
     fields.only("verbosity", &[json!("medium")], "local models have no such setting")?;
-    // A guess at the reply, which can only make it come sooner.
+    // A predicted output only affects speed, so it can be ignored.
     fields.accept(&["prediction"]);
     fields.finish()?;
     request.validate()?;

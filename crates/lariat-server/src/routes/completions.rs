@@ -9,12 +9,12 @@ use serde_json::{Map, Value, json};
 
 use crate::app::App;
 use crate::error::Result;
-use crate::wire::Fields;
+use crate::wire::Body;
 use crate::wire::options::TextRequest;
 use crate::wire::reply::{Dialect, respond};
 use crate::work::Work;
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Response> {
+pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
     let model = app.choose(&mut fields)?;
     let prompts = fields.strings("prompt")?.filter(|prompts| !prompts.is_empty());
     let prompts = prompts.ok_or_else(|| fields.invalid("prompt", "it is missing"))?;

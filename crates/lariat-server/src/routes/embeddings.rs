@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::{FieldNames, Result};
-use crate::wire::{Fields, media};
+use crate::wire::{Body, media};
 use crate::work::Work;
 
 #[derive(Deserialize, Default)]
@@ -47,7 +47,7 @@ enum Vector {
     Base64(String),
 }
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Response> {
+pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
     let model = app.choose(&mut fields)?;
     let mut texts =
         fields.strings("input")?.ok_or_else(|| fields.invalid("input", "it is missing"))?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::{FieldNames, Result};
-use crate::wire::Fields;
+use crate::wire::Body;
 use crate::work::Work;
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ enum Document {
     Wrapped { text: String },
 }
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Json<Value>> {
+pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Json<Value>> {
     let model = app.choose(&mut fields)?;
     let query: String = fields.require("query")?;
     let documents = fields.require::<Vec<Document>>("documents")?.into_iter();

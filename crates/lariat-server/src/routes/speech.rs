@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -14,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::{ApiError, FieldNames, Result};
-use crate::wire::{Fields, event_stream, media, options};
+use crate::wire::{Body, event_stream, media, options};
 use crate::work::{Step, Work};
 
 const OWN_VOICE: &str = "default";
@@ -32,7 +31,7 @@ enum StreamFormat {
     Sse,
 }
 
-pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<Response> {
+pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
     let model = app.choose(&mut fields)?;
     let text: String = fields.require("input")?;
     let mut options = SpeechOptions::new();
@@ -71,7 +70,7 @@ pub async fn create(State(app): State<Arc<App>>, mut fields: Fields) -> Result<R
     let body =
         bytes.map_ok(Option::unwrap_or_default).map_err(|error| io::Error::other(error.message));
     let kind = [(header::CONTENT_TYPE, if is_wav { "audio/wav" } else { "audio/pcm" })];
-    Ok((rate, kind, Body::from_stream(body)).into_response())
+    Ok((rate, kind, axum::body::Body::from_stream(body)).into_response())
 }
 
 fn speaker(app: &App, voice: Option<String>) -> Result<Option<AudioSource>> {

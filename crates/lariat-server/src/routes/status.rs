@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use crate::app::App;
 use crate::error::{ApiError, Result};
 use crate::http::Authorized;
-use crate::metrics;
 use crate::model::Model;
 
 pub async fn health(
@@ -33,7 +32,7 @@ pub async fn health(
     let (code, status) = if any(["unresponsive", "cleanup_unverified"]) {
         (StatusCode::SERVICE_UNAVAILABLE, "unhealthy")
     } else if any(["crashed", "failed"]) {
-        // The next request is the cure, so a load balancer must go on sending them.
+        // The next request restarts the model, so a load balancer must go on sending requests.
         (StatusCode::OK, "degraded")
     } else {
         (StatusCode::OK, "ok")
@@ -46,13 +45,14 @@ pub async fn health(
     (code, Json(report))
 }
 
-pub async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
+pub async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
     for model in &app.models {
-        let (state, labels) = (model.state(), [("model", model.name.as_str())]);
-        app.metrics.set(metrics::PENDING, &labels, state.pending as f64);
-        app.metrics.set(metrics::READY, &labels, f64::from(state.status() == "ready"));
+        let (state, labels) = (model.state(), [&model.name]);
+        app.metrics.pending.with_label_values(&labels).set(state.pending as f64);
+        app.metrics.ready.with_label_values(&labels).set(f64::from(state.status() == "ready"));
     }
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render())
+    let text = app.metrics.render().map_err(lariat::Error::inference)?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }
 
 pub async fn models(State(app): State<Arc<App>>) -> Json<Value> {

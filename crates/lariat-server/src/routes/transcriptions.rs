@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 
 use crate::app::App;
 use crate::error::{ApiError, FieldNames, Result};
-use crate::wire::{Fields, event_stream};
+use crate::wire::{Body, Fields, event_stream};
 use crate::work::{Step, Work, begun};
 
 const MAX_FORM_FIELDS: usize = 1000;
@@ -41,7 +41,7 @@ pub async fn translate(State(app): State<Arc<App>>, upload: Upload) -> Result<Re
 }
 
 async fn respond(app: &App, upload: Upload, translate: bool) -> Result<Response> {
-    let (mut audio, mut fields) = read_form(upload).await?;
+    let (mut audio, Body(mut fields)) = read_form(upload).await?;
     let model = app.choose(&mut fields)?;
     let mut options = TranscribeOptions::new().translate(translate);
     options.language = fields.take("language")?;
@@ -115,7 +115,7 @@ fn stream_text(
 }
 
 /// The file, and the other fields as the JSON that they stand for.
-async fn read_form(upload: Upload) -> Result<(Vec<u8>, Fields)> {
+async fn read_form(upload: Upload) -> Result<(Vec<u8>, Body)> {
     let broken =
         |reason| ApiError::invalid("body", format!("it must be multipart/form-data: {reason}"));
     let mut form = upload.map_err(|error| broken(error.body_text()))?;
@@ -124,7 +124,7 @@ async fn read_form(upload: Upload) -> Result<(Vec<u8>, Fields)> {
         let Some(field) = form.next_field().await.map_err(|error| broken(error.body_text()))?
         else {
             let file = file.ok_or_else(|| ApiError::invalid("file", "it is missing"))?;
-            return Ok((file, Fields::of_request(map)));
+            return Ok((file, Body::new(Fields::new(map))));
         };
         let name = field.name().unwrap_or_default().to_owned();
         let bytes = Vec::from(field.bytes().await.map_err(|error| broken(error.body_text()))?);

@@ -1,7 +1,7 @@
 //! OpenAI's JSON, to and from the library's types.
 
+mod body;
 pub mod calls;
-mod fields;
 pub mod media;
 pub mod messages;
 pub mod options;
@@ -13,7 +13,7 @@ use std::time::SystemTime;
 
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
-pub use fields::Fields;
+pub use body::{Body, Fields};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 

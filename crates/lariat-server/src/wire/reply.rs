@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use super::options::TextRequest;
 use super::{DONE, event_stream, unix_time};
 use crate::error::Result;
-use crate::metrics;
 use crate::model::Model;
 use crate::work::{Step, Work, begun};
 
@@ -42,15 +41,15 @@ pub async fn respond<D: Dialect>(
     mut choices: Vec<D>,
 ) -> Result<Response> {
     let object = if request.stream { D::CHUNK_OBJECT } else { D::OBJECT };
-    let mut writer = Writer::new::<D>(model, request, object);
+    let mut builder = ResponseBuilder::new::<D>(model, request, object);
     if !request.stream {
         let replies = work.results().await?;
         let whole = replies.iter().zip(choices).enumerate().map(|(index, (reply, choice))| {
-            writer.count(index, reply);
+            builder.count(index, reply);
             numbered(choice.whole(reply), index, Some(reply))
         });
         let whole = whole.collect();
-        return Ok(Json(writer.with_totals(whole)).into_response());
+        return Ok(Json(builder.with_totals(whole)).into_response());
     }
 
     let include_usage = request.include_usage;
@@ -59,19 +58,19 @@ pub async fn respond<D: Dialect>(
         let choice = &mut choices[index];
         let opening =
             (!std::mem::replace(&mut is_open[index], true)).then(|| choice.opening()).flatten();
-        let chunk = |piece| writer.envelope(vec![numbered(piece, index, None)]);
+        let chunk = |piece| builder.envelope(vec![numbered(piece, index, None)]);
         let mut chunks: Vec<_> = opening.map(chunk).into_iter().collect();
         match step {
             Step::Event(event) => chunks.extend(choice.piece(event).map(chunk)),
             Step::Done(reply) => {
-                writer.count(index, &reply);
+                builder.count(index, &reply);
                 let mut last =
-                    writer.envelope(vec![numbered(choice.closing(), index, Some(&reply))]);
+                    builder.envelope(vec![numbered(choice.closing(), index, Some(&reply))]);
                 last["timings"] = timings(&reply.usage, &reply.timings);
                 chunks.push(last);
                 unfinished -= 1;
                 if unfinished == 0 {
-                    chunks.extend(include_usage.then(|| writer.with_totals(Vec::new())));
+                    chunks.extend(include_usage.then(|| builder.with_totals(Vec::new())));
                     chunks.push(DONE.into());
                 }
             }
@@ -91,7 +90,7 @@ fn numbered(mut choice: Value, index: usize, ended: Option<&Reply>) -> Value {
     choice
 }
 
-struct Writer {
+struct ResponseBuilder {
     model: Arc<Model>,
     head: Value,
     choices_per_prompt: usize,
@@ -100,7 +99,7 @@ struct Writer {
     timings: Value,
 }
 
-impl Writer {
+impl ResponseBuilder {
     fn new<D: Dialect>(model: &Arc<Model>, request: &TextRequest, object: &str) -> Self {
         let id = format!("{}-{:032x}", D::ID_PREFIX, fastrand::u128(..));
         Self {
@@ -141,15 +140,16 @@ impl Writer {
             self.usage.cached_tokens += usage.cached_tokens;
         }
         self.usage.completion_tokens += usage.completion_tokens;
+        let metrics = &self.model.metrics;
         for (metric, amount) in [
-            (metrics::PROMPT_TOKENS, usage.prompt_tokens as f64),
-            (metrics::CACHED_TOKENS, usage.cached_tokens as f64),
-            (metrics::COMPLETION_TOKENS, usage.completion_tokens as f64),
-            (metrics::QUEUE_SECONDS, times.queue.as_secs_f64()),
-            (metrics::PREFILL_SECONDS, times.prefill.as_secs_f64()),
-            (metrics::DECODE_SECONDS, times.decode.as_secs_f64()),
+            (&metrics.prompt_tokens, usage.prompt_tokens as f64),
+            (&metrics.cached_tokens, usage.cached_tokens as f64),
+            (&metrics.completion_tokens, usage.completion_tokens as f64),
+            (&metrics.queue_seconds, times.queue.as_secs_f64()),
+            (&metrics.prefill_seconds, times.prefill.as_secs_f64()),
+            (&metrics.decode_seconds, times.decode.as_secs_f64()),
         ] {
-            self.model.metrics.add(metric, &[("model", &self.model.name)], amount);
+            metric.with_label_values(&[&self.model.name]).inc_by(amount);
         }
     }
 }

@@ -9,19 +9,19 @@ use super::{VALUES_PER_TASK, Watch, by_blocks, values};
 use crate::weights::Reader;
 
 /// What queries attend to. Both are `(heads, positions, head width)`.
-pub struct Memory {
+pub struct KeysAndValues {
     pub keys: Tensor,
     pub values: Tensor,
 }
 
-/// Makes the [`Memory`] of a whole window.
-pub struct Memorizer {
+/// Makes the [`KeysAndValues`] of a whole window.
+pub struct KeyValueProjection {
     key: Linear,
     value: Linear,
     heads: usize,
 }
 
-impl Memorizer {
+impl KeyValueProjection {
     pub fn load(
         reader: &mut Reader,
         name: &str,
@@ -32,13 +32,13 @@ impl Memorizer {
         Ok(Self { key, value: reader.linear(&format!("{name}.v_proj"), width, width)?, heads })
     }
 
-    pub fn memorize(&self, input: &Tensor, watch: Watch) -> Result<Memory> {
+    pub fn memorize(&self, input: &Tensor, watch: Watch) -> Result<KeysAndValues> {
         let project = |linear: &Linear| {
             by_blocks(input.dim(0)?, 1, watch, |start, rows| {
                 split_heads(&linear.forward(&input.narrow(0, start, rows)?)?, self.heads)
             })
         };
-        Ok(Memory { keys: project(&self.key)?, values: project(&self.value)? })
+        Ok(KeysAndValues { keys: project(&self.key)?, values: project(&self.value)? })
     }
 }
 
@@ -47,7 +47,7 @@ pub fn split_heads(input: &Tensor, heads: usize) -> Result<Tensor> {
     input.reshape((input.dim(0)?, heads, ()))?.transpose(0, 1)?.contiguous()
 }
 
-impl Memory {
+impl KeysAndValues {
     /// One head at a time, so that its scores stay in cache.
     pub fn attend_block(&self, queries: &Tensor, watch: Watch) -> Result<Tensor> {
         let (heads, _, width) = self.keys.dims3()?;

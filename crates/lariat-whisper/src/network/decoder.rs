@@ -5,7 +5,7 @@ use candle_nn::LayerNorm;
 use candle_nn::kv_cache::KvCache;
 
 use super::Watch;
-use super::attention::{Memorizer, Memory, split_heads};
+use super::attention::{KeyValueProjection, KeysAndValues, split_heads};
 use super::kernels::Rowwise;
 use super::packed::Packed;
 use crate::checkpoint::Config;
@@ -27,7 +27,7 @@ struct Layer {
     key: Packed,
     value: Packed,
     cross: Attention,
-    memorizer: Memorizer,
+    key_values: KeyValueProjection,
     feed_norm: LayerNorm,
     widen: Packed,
     narrow: Packed,
@@ -40,12 +40,12 @@ struct Attention {
 }
 
 /// A window of audio, as each layer attends to it.
-pub struct Heard(Vec<Memory>);
+pub struct EncodedAudio(Vec<KeysAndValues>);
 
 /// Tokens that were read against one window, as each layer's keys and values.
 pub struct Sequence<'a> {
     decoder: &'a Decoder,
-    heard: &'a Heard,
+    heard: &'a EncodedAudio,
     caches: Vec<KvCache>,
     length: usize,
 }
@@ -71,12 +71,12 @@ impl Decoder {
         self.positions.dims()[0]
     }
 
-    pub fn hear(&self, encoded: &Tensor, watch: Watch) -> Result<Heard> {
-        let memories = self.layers.iter().map(|layer| layer.memorizer.memorize(encoded, watch));
-        memories.collect::<Result<_>>().map(Heard)
+    pub fn hear(&self, encoded: &Tensor, watch: Watch) -> Result<EncodedAudio> {
+        let memories = self.layers.iter().map(|layer| layer.key_values.memorize(encoded, watch));
+        memories.collect::<Result<_>>().map(EncodedAudio)
     }
 
-    pub fn begin<'a>(&'a self, heard: &'a Heard) -> Sequence<'a> {
+    pub fn begin<'a>(&'a self, heard: &'a EncodedAudio) -> Sequence<'a> {
         let caches = vec![KvCache::new(1, self.context()); self.layers.len()];
         Sequence { decoder: self, heard, caches, length: 0 }
     }
@@ -125,7 +125,12 @@ impl Layer {
             key: Packed::linear(reader, &format!("{own}.k_proj"), width, width)?,
             value: Packed::linear(reader, &format!("{own}.v_proj"), width, width)?,
             cross: Attention::load(reader, &cross, width)?,
-            memorizer: Memorizer::load(reader, &cross, width, config.decoder_attention_heads)?,
+            key_values: KeyValueProjection::load(
+                reader,
+                &cross,
+                width,
+                config.decoder_attention_heads,
+            )?,
             feed_norm: reader.norm(&format!("{name}.final_layer_norm"), width)?,
             widen: Packed::linear(reader, &format!("{name}.fc1"), width, hidden)?,
             narrow: Packed::linear(reader, &format!("{name}.fc2"), hidden, width)?,
@@ -136,13 +141,13 @@ impl Layer {
         &self,
         x: &Tensor,
         cache: &mut KvCache,
-        audio: &Memory,
+        audio: &KeysAndValues,
         heads: usize,
     ) -> Result<(Tensor, Tensor)> {
         let normed = self.own.norm.forward(x)?;
         let project = |matrix: &Packed| split_heads(&matrix.forward(&normed)?, heads);
         let (keys, values) = cache.append(&project(&self.key)?, &project(&self.value)?)?;
-        let x = (x + self.own.attend(&normed, &Memory { keys, values })?.0)?;
+        let x = (x + self.own.attend(&normed, &KeysAndValues { keys, values })?.0)?;
         let (attended, weights) = self.cross.attend(&self.cross.norm.forward(&x)?, audio)?;
         let x = (x + attended)?;
         let hidden = Rowwise::Gelu.apply(x.apply(&self.feed_norm)?.apply(&self.widen)?)?;
@@ -159,7 +164,7 @@ impl Attention {
         })
     }
 
-    fn attend(&self, normed: &Tensor, memory: &Memory) -> Result<(Tensor, Tensor)> {
+    fn attend(&self, normed: &Tensor, memory: &KeysAndValues) -> Result<(Tensor, Tensor)> {
         let (mixed, weights) = memory.attend_one(&self.query.forward(normed)?)?;
         Ok((self.output.forward(&mixed)?, weights))
     }

@@ -4,7 +4,7 @@ use candle_core::{Module, Result, Tensor};
 use candle_nn::{LayerNorm, Linear};
 use lariat_core::Error;
 
-use super::attention::Memorizer;
+use super::attention::KeyValueProjection;
 use super::kernels::Rowwise;
 use super::{Watch, by_blocks, by_input};
 use crate::checkpoint::Config;
@@ -23,7 +23,7 @@ pub struct Encoder {
 struct Layer {
     attention_norm: LayerNorm,
     query: Linear,
-    memorizer: Memorizer,
+    key_values: KeyValueProjection,
     output: Linear,
     feed_norm: LayerNorm,
     widen: Linear,
@@ -79,7 +79,12 @@ impl Layer {
         Ok(Self {
             attention_norm: reader.norm(&format!("{attention}_layer_norm"), width)?,
             query: reader.linear(&format!("{attention}.q_proj"), width, width)?,
-            memorizer: Memorizer::load(reader, &attention, width, config.encoder_attention_heads)?,
+            key_values: KeyValueProjection::load(
+                reader,
+                &attention,
+                width,
+                config.encoder_attention_heads,
+            )?,
             output: reader.linear(&format!("{attention}.out_proj"), width, width)?,
             feed_norm: reader.norm(&format!("{name}.final_layer_norm"), width)?,
             widen: reader.linear(&format!("{name}.fc1"), width, hidden)?,
@@ -89,7 +94,7 @@ impl Layer {
 
     fn forward(&self, input: &Tensor, watch: Watch) -> Result<Tensor> {
         let normed = self.attention_norm.forward(input)?;
-        let mut memory = self.memorizer.memorize(&normed, watch)?;
+        let mut memory = self.key_values.memorize(&normed, watch)?;
         memory.keys = by_input(&memory.keys)?;
         by_blocks(input.dim(0)?, 0, watch, |start, rows| {
             let queries = self.query.forward(&normed.narrow(0, start, rows)?)?;

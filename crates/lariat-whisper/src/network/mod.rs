@@ -11,7 +11,7 @@ mod packed;
 
 use candle_core::{CpuStorage, Layout, Result, Tensor, bail};
 use candle_nn::{LayerNorm, Linear};
-pub use decoder::{Decoder, Heard, Sequence};
+pub use decoder::{Decoder, EncodedAudio, Sequence};
 pub use encoder::Encoder;
 use lariat_core::Error;
 use rayon::prelude::*;

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 
 use candle_core::{DType, Device, safetensors};
-use lariat_core::{CancelToken, Error, ErrorKind, Feature, LoadSpec, Monitor, TranscribeOptions};
+use lariat_core::{
+    CancelToken, Error, ErrorKind, Feature, LoadSpec, ModelConfig, Monitor, TranscribeOptions,
+};
 use lariat_fixtures::Talk;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -43,7 +45,8 @@ fn half_precision_shards_with_only_a_tokenizer_json_give_the_same_sentences() {
     let (mut model, talk) = (load(copy.path()).unwrap(), Talk::new(3));
     let heard = hear(&mut *model, talk.pcm.clone(), &TranscribeOptions::new()).unwrap();
     assert!(talk.timing_error(&heard.segments).unwrap() < 1.0, "{heard:?}");
-    assert!(model.info().capabilities.supports(Feature::Translate));
+    let loaded = unwatched(|monitor| PROVIDER.load_checked(&spec(copy.path())?, monitor));
+    assert!(loaded.unwrap().info.capabilities.supports(Feature::Translate));
 }
 
 #[test]
@@ -77,15 +80,15 @@ fn damage_is_named() {
 fn settings_that_do_not_apply_are_refused_and_a_load_can_be_cancelled() {
     let spec = || spec(folder()).unwrap();
     for spec in [
-        LoadSpec { device: lariat_core::Device::Gpu, ..spec() },
-        LoadSpec { device: lariat_core::Device::Npu, ..spec() },
-        LoadSpec { context: Some(1024), ..spec() },
+        LoadSpec { settings: ModelConfig::default().device(lariat_core::Device::Gpu), ..spec() },
+        LoadSpec { settings: ModelConfig::default().device(lariat_core::Device::Npu), ..spec() },
+        LoadSpec { settings: ModelConfig::default().context(1024), ..spec() },
         LoadSpec { projector: Some("mmproj.gguf".into()), ..spec() },
     ] {
-        let error = unwatched(|monitor| crate::load(&spec, monitor)).err().unwrap();
+        let error = unwatched(|monitor| PROVIDER.load_checked(&spec, monitor)).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
     }
     let cancel = CancelToken::default();
     let monitor = Monitor { cancel: &cancel, report: &|_| cancel.cancel() };
-    assert_eq!(crate::load(&spec(), monitor).err(), Some(Error::Cancelled));
+    assert_eq!(PROVIDER.load_checked(&spec(), monitor).err(), Some(Error::Cancelled));
 }

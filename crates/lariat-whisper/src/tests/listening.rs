@@ -76,11 +76,11 @@ fn a_cancel_stops_at_the_next_check_in_every_phase_and_leaves_nothing_behind() {
     let mut model = load(folder()).unwrap();
     let job = job(Talk::new(1).pcm, &TranscribeOptions::new());
     let whole = trace(&mut *model, &job, |_| false);
-    assert!(whole.checkpoints > 400, "{}", whole.checkpoints);
+    assert!(whole.heartbeats > 400, "{}", whole.heartbeats);
     // In the spectrogram, in the first layer of the encoder, and between the last tokens.
-    for at in [1, 60, whole.checkpoints - 10] {
-        let cut = trace(&mut *model, &job, |trace| trace.checkpoints == at);
-        assert_eq!((cut.outcome, cut.checkpoints), (Some(Err(Error::Cancelled)), at));
+    for at in [1, 60, whole.heartbeats - 10] {
+        let cut = trace(&mut *model, &job, |trace| trace.heartbeats == at);
+        assert_eq!((cut.outcome, cut.heartbeats), (Some(Err(Error::Cancelled)), at));
         assert!(!cut.events.iter().any(|event| matches!(event, Event::Segment(_))));
     }
     assert_eq!(trace(&mut *model, &job, |_| false).outcome, whole.outcome);

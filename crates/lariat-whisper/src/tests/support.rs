@@ -4,36 +4,33 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use lariat_core::{
-    AudioSource, Backend, CancelToken, Job, LoadSpec, Monitor, Output, Result, TranscribeOptions,
-    Transcript,
+    AudioSource, Backend, CancelToken, Job, LoadSpec, ModelConfig, Monitor, Output, Provider,
+    Result, Transcribe, TranscribeOptions, Transcript,
 };
-use lariat_fixtures::{WHISPER, trace};
-use lariat_hub::{Resolved, Store};
+use lariat_fixtures::{WHISPER, checkpoint_folder, trace};
+
+pub const PROVIDER: &dyn Provider = &crate::Whisper;
 
 pub fn unwatched<T>(work: impl FnOnce(Monitor) -> T) -> T {
     work(Monitor { cancel: &CancelToken::default(), report: &drop })
 }
 
 pub fn folder() -> &'static Path {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        match unwatched(|monitor| Store::from_env()?.resolve(WHISPER, false, monitor)).unwrap() {
-            Resolved::Checkpoint(checkpoint) => checkpoint.dir,
-            other => panic!("{other:?}"),
-        }
-    });
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| checkpoint_folder(WHISPER));
     &FOLDER
 }
 
 pub fn spec(folder: &Path) -> Result<LoadSpec> {
-    Ok(LoadSpec { weights: crate::weight_files(folder)?, threads: Some(1), ..LoadSpec::default() })
+    let settings = ModelConfig::default().threads(1);
+    Ok(LoadSpec { weights: PROVIDER.weight_files(folder)?, settings, ..LoadSpec::default() })
 }
 
 pub fn load(folder: &Path) -> Result<Box<dyn Backend>> {
-    unwatched(|monitor| crate::load(&spec(folder)?, monitor))
+    unwatched(|monitor| PROVIDER.load_checked(&spec(folder)?, monitor)).map(|loaded| loaded.backend)
 }
 
 pub fn job(audio: impl Into<AudioSource>, options: &TranscribeOptions) -> Job {
-    Job::Transcribe { audio: audio.into(), options: options.clone() }
+    Job::Transcribe(Transcribe { audio: audio.into(), options: options.clone() })
 }
 
 pub fn hear(

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 use std::time::Duration;
 
+use atomic_waker::AtomicWaker;
 use lariat_core::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 
@@ -26,12 +27,13 @@ pub struct Intake(Arc<Queue>);
 struct Queue {
     state: Mutex<State>,
     filled: Condvar,
+    /// A push that is waiting for room.
+    pusher: AtomicWaker,
 }
 
 #[derive(Default)]
 struct State {
     samples: Vec<f32>,
-    pusher: Option<Waker>,
     /// One of the two ends is gone.
     is_closed: bool,
 }
@@ -52,6 +54,7 @@ impl LiveAudio {
             return Err(Error::invalid("audio", format!("sample {index} is not a finite number")));
         }
         poll_fn(|context| {
+            self.queue.pusher.register(context.waker());
             let mut state = self.queue.state.lock();
             if state.is_closed {
                 return Poll::Ready(Err(Error::Cancelled));
@@ -61,7 +64,6 @@ impl LiveAudio {
             state.samples.extend(now);
             self.queue.filled.notify_one();
             samples = later;
-            state.pusher = (!later.is_empty()).then(|| context.waker().clone());
             if later.is_empty() { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
         .await
@@ -79,22 +81,19 @@ impl Intake {
         let mut state = self.0.state.lock();
         let is_idle = |state: &mut State| state.samples.is_empty() && !state.is_closed;
         self.0.filled.wait_while_for(&mut state, is_idle, patience);
-        let (samples, pusher) = (std::mem::take(&mut state.samples), state.pusher.take());
+        let samples = std::mem::take(&mut state.samples);
         let is_over = state.is_closed && samples.is_empty();
         drop(state);
-        pusher.into_iter().for_each(Waker::wake);
+        self.0.pusher.wake();
         (!is_over).then_some(samples)
     }
 }
 
 impl Queue {
     fn close(&self) {
-        let mut state = self.state.lock();
-        state.is_closed = true;
-        let pusher = state.pusher.take();
-        drop(state);
+        self.state.lock().is_closed = true;
         self.filled.notify_one();
-        pusher.into_iter().for_each(Waker::wake);
+        self.pusher.wake();
     }
 }
 
@@ -121,7 +120,8 @@ fn a_push_waits_for_room_and_is_released_by_the_end() {
     let (mut audio, intake) = channel(1_000);
     let samples = vec![0.0; 100_000];
     let mut push = std::pin::pin!(audio.push(&samples));
-    let mut poll = || push.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop()));
+    let mut poll =
+        || push.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
     for _ in 0..2 {
         assert!(poll().is_pending() && poll().is_pending());
         assert_eq!(intake.take(Duration::ZERO).map(|taken| taken.len()), Some(30_000));

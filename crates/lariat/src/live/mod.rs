@@ -1,6 +1,6 @@
 //! Live transcription, as ordinary requests for one utterance after another.
 //!
-//! A session is a chore of its engine. So it has a thread, and the supervisor ends it on a cancel,
+//! A session is a blocking job of its engine. So it has a thread, and the supervisor ends it on a cancel,
 //! a deadline or a close even while it is only waiting for audio.
 
 mod audio;
@@ -12,7 +12,7 @@ pub use audio::LiveAudio;
 use lariat_core::{Error, Monitor, TranscribeOptions, Transcript};
 use session::Session;
 
-use crate::supervisor::Request;
+use crate::supervisor::Submission;
 use crate::{Engine, Task};
 
 impl Engine {
@@ -48,13 +48,13 @@ impl Engine {
         let (audio, intake) = audio::channel(sample_rate);
         let (engine, options) = (self.clone(), options.clone());
         let ((send_mailbox, mailbox), (send, transcript)) = (mpsc::channel(), mpsc::channel());
-        let chore = move |Monitor { cancel, .. }: Monitor| {
+        let job = move |Monitor { cancel, .. }: Monitor| {
             let mailbox = mailbox.recv().map_err(Error::inference)?;
             let session = Session { engine, options, sample_rate, mailbox, cancel };
             session.run(&intake).map(|transcript| send.send(transcript).ok().and(None))
         };
-        let task = self.request(Request::Chore(Box::new(chore)), |_| Some(()));
-        // A chore that was refused needs none.
+        let task = self.request(Submission::BlockingJob(Box::new(job)), |_| Some(()));
+        // If the job was refused, nothing is waiting for the mailbox.
         let _ = send_mailbox.send(task.mailbox());
         (audio, task.and_then(move |()| transcript.try_recv().map_err(Error::inference)))
     }

@@ -75,8 +75,11 @@ impl Session<'_> {
         let time_of = |sample: usize| Duration::from_secs(sample as u64) / self.sample_rate;
         let offset = time_of(window.start);
         transcript.duration = time_of(window.start + window.samples.len());
-        let heard =
-            if window.silent { Ok(Transcript::default()) } else { self.insist(&window.samples) };
+        let heard = if window.silent {
+            Ok(Transcript::default())
+        } else {
+            self.transcribe_when_free(&window.samples)
+        };
         self.revise(guess, String::new());
         let heard = match heard {
             Err(Error::Truncated { reason, partial, .. }) => {
@@ -105,8 +108,8 @@ impl Session<'_> {
         }
     }
 
-    /// Waits out a full queue, since what was said cannot be said again.
-    fn insist(&self, samples: &[f32]) -> Result<Transcript> {
+    /// Retries while the queue is full, since live audio cannot be sent again later.
+    fn transcribe_when_free(&self, samples: &[f32]) -> Result<Transcript> {
         loop {
             match self.transcribe(samples.to_vec()) {
                 Err(Error::Busy { .. }) => thread::sleep(WAITING_POLL),

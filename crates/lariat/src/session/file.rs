@@ -7,41 +7,15 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use lariat_core::{AudioSource, Error, ImageSource, Message, Part, Result};
-use serde::{Deserialize, Serialize};
+use lariat_core::{Error, Result};
+
+use super::stored::StoredChat;
 
 const MAGIC: &[u8; 8] = b"LARIATCH";
 const VERSION: u32 = 1;
 const HEADER_BYTES: u64 = 24;
 
-#[derive(Serialize, Deserialize)]
-pub struct SavedChat {
-    pub model: String,
-    pub messages: Vec<Message>,
-    pub trimmed: usize,
-}
-
-impl SavedChat {
-    /// Replaces the paths of images and sounds with their bytes, so that the file stands alone.
-    pub fn embed_media(&mut self) -> Result<()> {
-        let read = |path: &Path| {
-            std::fs::read(path).map_err(|error| {
-                Error::invalid(
-                    "messages",
-                    format!("{} can no longer be read: {error}", path.display()),
-                )
-            })
-        };
-        for part in self.messages.iter_mut().flat_map(|message| &mut message.content) {
-            match part {
-                Part::Image(ImageSource::File(path)) => *part = Part::Image(read(path)?.into()),
-                Part::Audio(AudioSource::File(path)) => *part = Part::Audio(read(path)?.into()),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
+impl StoredChat {
     /// Returns the bytes written.
     pub fn write(&self, mut to: impl Write) -> io::Result<u64> {
         let history = rmp_serde::to_vec_named(self).map_err(io::Error::other)?;

@@ -5,10 +5,10 @@ use std::future::{poll_fn, ready};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 
+use futures_channel::oneshot;
 use lariat_core::ToolCall;
-use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -51,24 +51,20 @@ where
 {
     let handler = Arc::new(handler);
     Arc::new(move |call| {
-        let slot = Arc::<Mutex<(Option<String>, Option<Waker>)>>::default();
-        let (handler, call, filled) = (Arc::clone(&handler), call.clone(), Arc::clone(&slot));
+        let (send, answer) = oneshot::channel();
+        let (handler, call) = (Arc::clone(&handler), call.clone());
         let work = move || {
             let text = guarded(|| {
                 call.parse().map_or_else(failure, |arguments| to_text(handler(arguments)))
             })
             .unwrap_or_else(|panic| panic);
-            let (_, waker) = std::mem::replace(&mut *filled.lock(), (Some(text), None));
-            waker.into_iter().for_each(Waker::wake);
+            // After a cancel nobody is waiting for it.
+            let _ = send.send(text);
         };
         if let Err(error) = std::thread::Builder::new().name("lariat-tool".into()).spawn(work) {
             return Box::pin(ready(failure(error)));
         }
-        Box::pin(poll_fn(move |context| {
-            let (text, _) =
-                std::mem::replace(&mut *slot.lock(), (None, Some(context.waker().clone())));
-            text.map_or(Poll::Pending, Poll::Ready)
-        }))
+        Box::pin(async { answer.await.unwrap_or_else(failure) })
     })
 }
 

@@ -3,7 +3,7 @@
 use lariat_core::{Error, Event, Message, Part, Result, Role};
 
 use super::handler::failure;
-use crate::task::Relay;
+use crate::task::Composite;
 
 #[derive(Default)]
 pub struct History {
@@ -17,7 +17,7 @@ pub struct History {
 /// A turn that has not ended.
 pub struct Turn {
     serial: u64,
-    relay: Relay,
+    composite: Composite,
     /// What was sent, then each finished reply and tool result.
     pub messages: Vec<Message>,
     sent: usize,
@@ -30,7 +30,7 @@ impl History {
     /// The history once a cancelled turn is over, whether or not its task has been polled since.
     pub fn settled(&mut self) -> &mut Self {
         if let Some(serial) =
-            self.turn.as_ref().filter(|turn| turn.relay.is_cancelled()).map(|turn| turn.serial)
+            self.turn.as_ref().filter(|turn| turn.composite.is_cancelled()).map(|turn| turn.serial)
         {
             self.end(serial, false);
         }
@@ -44,12 +44,12 @@ impl History {
     }
 
     /// Starts a turn, and returns its serial number.
-    pub fn begin(&mut self, messages: Vec<Message>, relay: &Relay) -> Result<u64> {
+    pub fn begin(&mut self, messages: Vec<Message>, composite: &Composite) -> Result<u64> {
         self.check_idle()?;
         self.turns_begun += 1;
         self.turn = Some(Turn {
             serial: self.turns_begun,
-            relay: relay.clone(),
+            composite: composite.clone(),
             sent: messages.len(),
             messages,
             trimmed: 0,

@@ -3,7 +3,8 @@
 mod file;
 mod handler;
 mod history;
-mod storage;
+mod saving;
+mod stored;
 mod turn;
 
 use std::collections::HashMap;
@@ -14,12 +15,12 @@ use handler::Handler;
 use history::History;
 use lariat_core::{IntoMessages, Message, Reply, Result, TextOptions, Tool};
 use parking_lot::Mutex;
+pub use saving::Restored;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use storage::Restored;
 
-use crate::extract::schema_of;
+use crate::engine::schema_of;
 use crate::{Engine, Task};
 
 const DEFAULT_TOOL_ROUNDS: usize = 8;
@@ -90,7 +91,7 @@ impl ChatSession {
     }
 
     /// Adds a tool whose arguments are the fields of `A`. Its result, error or panic goes back to
-    /// the model. It runs on a thread of its own, which a cancel leaves to finish unheard.
+    /// the model. It runs on a thread of its own, which a cancel does not stop; its result is dropped.
     #[must_use]
     pub fn tool<A, R, E>(
         self,

@@ -1,19 +1,21 @@
 //! One turn: a reply, then its tools and another reply, until the model answers.
 
-use lariat_core::{Error, Event, Message, Reply, Result, TextOptions, ToolCall, ToolChoice};
+use lariat_core::{
+    Error, Event, Generated, Message, Reply, Result, TextOptions, ToolCall, ToolChoice,
+};
 
 use super::ChatSession;
 use super::handler::failure;
 use crate::Task;
-use crate::engine::anchor_media;
-use crate::task::Relay;
+use crate::paths::absolute_media;
+use crate::task::Composite;
 
-type Round = Task<(Reply, Vec<Option<String>>)>;
+type Round = Task<Generated>;
 
 /// Dropping it ends the turn, however that comes about.
 struct Running {
     session: ChatSession,
-    relay: Relay,
+    composite: Composite,
     serial: u64,
     options: TextOptions,
     awaits_results: bool,
@@ -28,18 +30,19 @@ pub fn start(
         let reason = "a session's turns are whole; use Engine::chat_with on its history";
         return Err(Error::unsupported("continue_final_message", reason));
     }
-    anchor_media(&mut messages)?;
-    let relay = Relay::new();
-    let serial = session.history.lock().begin(messages, &relay)?;
-    let running = Running { session, relay: relay.clone(), serial, options, awaits_results: false };
+    absolute_media(&mut messages)?;
+    let composite = Composite::new();
+    let serial = session.history.lock().begin(messages, &composite)?;
+    let running =
+        Running { session, composite: composite.clone(), serial, options, awaits_results: false };
     let first = running.ask();
-    Ok(relay.task(running.finish(first)))
+    Ok(composite.task(running.finish(first)))
 }
 
 impl Running {
     fn ask(&self) -> Round {
         let messages = self.session.history.lock().visible(true);
-        self.relay.adopt(self.session.engine.chat_with_faults(messages, self.options.clone()))
+        self.composite.adopt(self.session.engine.chat_with_faults(messages, self.options.clone()))
     }
 
     async fn finish(mut self, mut round: Round) -> Result<Reply> {
@@ -48,7 +51,8 @@ impl Running {
             let see = |event: &Event| {
                 drop(self.session.history.lock().turn(self.serial).map(|turn| turn.see(event)))
             };
-            let (mut reply, faults) = self.relay.follow(round, see).await?;
+            let Generated { reply, faults } = self.composite.follow(round, see).await?;
+            let mut reply = *reply;
             self.record(storable(&reply))?;
             add_costs(&mut reply, &earlier);
 
@@ -85,12 +89,12 @@ impl Running {
             Some(fault) => failure(fault),
             // The handler starts inside the race, so that none starts after a cancel.
             None => {
-                self.relay.race(async { self.session.handlers[&call.name](call).await }).await?
+                self.composite.race(async { self.session.handlers[&call.name](call).await }).await?
             }
         };
         let result = Message::tool_result(&call.id, text);
         self.record(result.clone())?;
-        self.relay.emit(Event::ToolResult(result)).await;
+        self.composite.emit(Event::ToolResult(result)).await;
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use lariat_core::Error;
 
 use super::lifecycle::Lifecycle;
-use super::pending::{Entry, Stage};
+use super::pending::{Entry, Phase};
 use super::{Supervisor, after};
 use crate::Isolation;
 use crate::worker::Order;
@@ -37,7 +37,7 @@ impl Supervisor {
     pub(super) fn next_alarm(&self) -> Option<Instant> {
         let of_entries = self.pending.entries.values().flat_map(|entry| {
             let restart =
-                matches!((&self.lifecycle, &entry.stage), (Lifecycle::Stopped, Stage::Queued(_)));
+                matches!((&self.lifecycle, &entry.phase), (Lifecycle::Stopped, Phase::Queued(_)));
             [
                 entry.deadline.filter(|_| entry.stop.is_none()),
                 self.stop_waiting_at(entry),
@@ -65,7 +65,7 @@ impl Supervisor {
 
     fn watch_worker(&mut self, now: Instant) {
         let limits = self.config.limits;
-        // A loading thread shows neither checkpoints nor CPU time, so only the load timeout applies.
+        // A loading thread shows neither heartbeats nor CPU time, so only the load timeout applies.
         let can_stall = self.config.isolation == Isolation::Process
             || matches!(self.lifecycle, Lifecycle::Ready { .. });
         let has_old_cancel =
@@ -87,7 +87,7 @@ impl Supervisor {
     }
 
     fn oldest_cancel(&self) -> Option<Instant> {
-        let in_worker = self.pending.entries.values().filter(|entry| entry.stage.is_in_worker());
+        let in_worker = self.pending.entries.values().filter(|entry| entry.phase.is_in_worker());
         in_worker.filter_map(|entry| Some(entry.stop.as_ref()?.asked)).min()
     }
 
@@ -98,7 +98,7 @@ impl Supervisor {
             .pending
             .entries
             .values()
-            .any(|entry| matches!(entry.stage, Stage::Running) && entry.stop.is_none());
+            .any(|entry| matches!(entry.phase, Phase::Running) && entry.stop.is_none());
         self.oldest_cancel()
             .filter(|_| can_kill && !others_run)
             .map(|asked| after(asked, self.cancel_grace()))

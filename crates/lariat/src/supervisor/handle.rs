@@ -4,28 +4,30 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use lariat_core::{Job, RequestId};
+use lariat_core::RequestId;
 use parking_lot::Mutex;
 
-use super::{Command, Lifecycle, Pending, Plugins, Request, Supervisor};
-use crate::EngineConfig;
+use super::{Command, Fetch, Lifecycle, Pending, Submission, Supervisor};
 use crate::status::Status;
 use crate::task::{Completer, Mailbox};
+use crate::{EngineConfig, Storage};
 
 /// Dropping it starts a close, and does not wait for it.
 pub struct SupervisorHandle {
+    pub storage: Storage,
     commands: mpsc::Sender<Command>,
     status: Arc<Mutex<Status>>,
     next_id: AtomicU64,
 }
 
 impl SupervisorHandle {
-    pub fn spawn(config: EngineConfig, plugins: Plugins) -> Self {
+    pub fn spawn(config: EngineConfig, fetch: Fetch) -> Self {
         let (commands, received) = mpsc::channel();
         let status = Arc::<Mutex<Status>>::default();
+        let storage = config.storage.clone();
         let supervisor = Supervisor {
             config,
-            plugins,
+            fetch,
             commands: commands.clone(),
             status: Arc::clone(&status),
             lifecycle: Lifecycle::Stopped,
@@ -40,21 +42,20 @@ impl SupervisorHandle {
         if let Err(error) = thread.spawn(move || supervisor.run(&received)) {
             tracing::error!("the supervisor thread did not start: {error}");
         }
-        Self { commands, status, next_id: AtomicU64::new(0) }
+        Self { storage, commands, status, next_id: AtomicU64::new(0) }
     }
 
     /// Sends a request. Its mailbox, which holds the cancel flag, exists first.
-    pub fn submit(&self, request: Request) -> Arc<Mailbox> {
+    pub fn submit(&self, request: Submission) -> Arc<Mailbox> {
         let id = RequestId(self.next_id.fetch_add(1, Ordering::Relaxed));
         let commands = self.commands.clone();
-        let has_effect =
-            !matches!(&request, Request::Run(job) if !matches!(**job, Job::SetAdapters { .. }));
+        let has_effect = !matches!(&request, Submission::Run(job) if !job.has_effect());
         let mailbox = Mailbox::new(has_effect, move |signal| {
             drop(commands.send(Command::Signal(id, signal)))
         });
         // If nobody is listening the completer is dropped, which ends the task.
         let _ =
-            self.commands.send(Command::Request(id, request, Completer::new(Arc::clone(&mailbox))));
+            self.commands.send(Command::Submit(id, request, Completer::new(Arc::clone(&mailbox))));
         mailbox
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use lariat_core::{Error, LoadSpec, Output};
 
-use super::pending::Stage;
+use super::pending::Phase;
 use super::watchdog::Watchdog;
 use super::{Command, Supervisor, after};
 use crate::Isolation;
@@ -97,7 +97,7 @@ impl Supervisor {
         self.swap_model();
         let wanted = self
             .pending
-            .ids(|entry| matches!(entry.stage, Stage::Queued(_)) && !entry.is_unwanted());
+            .ids(|entry| matches!(entry.phase, Phase::Queued(_)) && !entry.is_unwanted());
         if let (Lifecycle::Stopped, Some(model)) = (&self.lifecycle, &self.model)
             && !wanted.is_empty()
             && Instant::now() >= self.restart_at
@@ -108,10 +108,10 @@ impl Supervisor {
         if let Some(worker) = self.lifecycle.serving() {
             for id in wanted {
                 if let Some(entry) = self.pending.entries.get_mut(&id)
-                    && let Stage::Queued(job) = &entry.stage
+                    && let Phase::Queued(job) = &entry.phase
                 {
                     worker.link.send(Order::Submit(id, Arc::clone(job)));
-                    entry.stage = Stage::Sent(Arc::clone(job));
+                    entry.phase = Phase::Sent(Arc::clone(job));
                 }
             }
         }
@@ -120,13 +120,13 @@ impl Supervisor {
 
     /// Once a new model's files are there, retires the old worker and then starts the new one.
     fn swap_model(&mut self) {
-        let Some(id) = self.pending.ids(|entry| matches!(entry.stage, Stage::Fetched(_))).pop()
+        let Some(id) = self.pending.ids(|entry| matches!(entry.phase, Phase::Fetched(_))).pop()
         else {
             return;
         };
         for old in self
             .pending
-            .ids(|entry| matches!(entry.stage, Stage::Queued(_) | Stage::Sent(_) | Stage::Running))
+            .ids(|entry| matches!(entry.phase, Phase::Queued(_) | Phase::Sent(_) | Phase::Running))
         {
             self.stop(old, Error::Cancelled);
         }
@@ -135,7 +135,7 @@ impl Supervisor {
         }
         if let (Lifecycle::Stopped, Some(entry)) =
             (&self.lifecycle, self.pending.entries.get_mut(&id))
-            && let Stage::Fetched(spec) = std::mem::replace(&mut entry.stage, Stage::Loading)
+            && let Phase::Fetched(spec) = std::mem::replace(&mut entry.phase, Phase::Loading)
             && let Err(error) = self.start_worker(spec)
         {
             self.pending.finish(id, Err(error));
@@ -160,7 +160,7 @@ impl Supervisor {
         let (serial, commands) = (self.workers_started, self.commands.clone());
         let notify = move |notice| drop(commands.send(Command::Notice(serial, notice)));
         let since = Instant::now();
-        let link = worker::spawn(&self.config, self.plugins.load, spec.clone(), notify)?;
+        let link = worker::spawn(&self.config, spec.clone(), notify)?;
         let worker = Watched { link, serial, watchdog: Watchdog::new(self.config.limits) };
         self.lifecycle = Lifecycle::Loading { worker, spec, since };
         Ok(())
@@ -218,10 +218,10 @@ impl Supervisor {
         while let Some((&id, entry)) = self.pending.entries.iter_mut().next() {
             // `Cancelled` would claim that the native work has stopped.
             entry.stop.take_if(|stop| stop.outcome == Error::Cancelled);
-            if let Stage::Fetching(cancel) | Stage::Chore(cancel) = &entry.stage {
+            if let Phase::Fetching(cancel) | Phase::BlockingJob(cancel) = &entry.phase {
                 cancel.cancel();
             }
-            let error = if entry.stage.is_in_worker() { for_work_in_flight } else { &unverified };
+            let error = if entry.phase.is_in_worker() { for_work_in_flight } else { &unverified };
             self.pending.finish(id, Err(error.clone()));
         }
         self.lifecycle = Lifecycle::Unverified(unverified);

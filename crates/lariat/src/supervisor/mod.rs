@@ -20,34 +20,30 @@ use lifecycle::Lifecycle;
 use parking_lot::Mutex;
 use pending::Pending;
 
-use crate::EngineConfig;
 use crate::status::Status;
 use crate::task::{Completer, Signal};
-use crate::worker::{Loader, Notice};
+use crate::worker::Notice;
+use crate::{EngineConfig, Storage};
 
-/// The parts that tests replace.
-#[derive(Clone, Copy)]
-pub struct Plugins {
-    pub fetch: fn(&ModelConfig, Monitor) -> Result<LoadSpec>,
-    pub load: Loader,
-}
+/// Finds or downloads a model's files. Tests replace it.
+pub type Fetch = fn(&Storage, &ModelConfig, Monitor) -> Result<LoadSpec>;
 
 /// What a task asks for.
-pub enum Request {
+pub enum Submission {
     Run(Arc<Job>),
     SetModel(ModelConfig),
     /// Blocking work that needs no model, such as a download.
-    Chore(Chore),
+    BlockingJob(BlockingJob),
     Close,
 }
 
 /// Runs on a thread of its own. A `set_model` is one that finds files to load.
-pub type Chore = Box<dyn FnOnce(Monitor) -> Result<Option<LoadSpec>> + Send>;
+pub type BlockingJob = Box<dyn FnOnce(Monitor) -> Result<Option<LoadSpec>> + Send>;
 
 enum Command {
-    Request(RequestId, Request, Completer),
+    Submit(RequestId, Submission, Completer),
     Signal(RequestId, Signal),
-    ChoreEnded(RequestId, Result<Option<LoadSpec>>),
+    BlockingJobEnded(RequestId, Result<Option<LoadSpec>>),
     /// From the worker with this serial number.
     Notice(u64, Notice),
     /// The last handle is gone.
@@ -68,7 +64,7 @@ struct Closing {
 
 struct Supervisor {
     config: EngineConfig,
-    plugins: Plugins,
+    fetch: Fetch,
     commands: mpsc::Sender<Command>,
     status: Arc<Mutex<Status>>,
     lifecycle: Lifecycle,
@@ -92,14 +88,14 @@ impl Supervisor {
                 }
                 None => commands.recv().ok(),
             };
-            // What has already arrived is heard before any timer is judged. The cap keeps a flood
+            // Waiting commands are handled before deadlines are checked. The cap keeps a flood
             // of commands from holding timers off.
             for command in first.into_iter().chain(commands.try_iter().take(1024)) {
                 match command {
-                    Command::Request(id, request, completer) => self.accept(id, request, completer),
-                    Command::Signal(id, signal) => self.heed(id, signal),
-                    Command::ChoreEnded(id, found) => self.chore_ended(id, found),
-                    Command::Notice(serial, notice) => self.hear(serial, notice),
+                    Command::Submit(id, request, completer) => self.accept(id, request, completer),
+                    Command::Signal(id, signal) => self.handle_signal(id, signal),
+                    Command::BlockingJobEnded(id, found) => self.blocking_job_ended(id, found),
+                    Command::Notice(serial, notice) => self.handle_notice(serial, notice),
                     Command::Release => {
                         released = true;
                         self.begin_close();

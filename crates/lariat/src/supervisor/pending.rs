@@ -8,7 +8,7 @@ use lariat_core::{CancelToken, Error, Event, Job, LoadSpec, Output, RequestId, R
 
 use crate::task::Completer;
 
-pub enum Stage {
+pub enum Phase {
     /// A job that is waiting for a worker.
     Queued(Arc<Job>),
     /// A job that is waiting for the `set_model` with this id.
@@ -24,10 +24,10 @@ pub enum Stage {
     /// A `set_model` that the worker is loading.
     Loading,
     /// Other work on a thread of its own.
-    Chore(CancelToken),
+    BlockingJob(CancelToken),
 }
 
-impl Stage {
+impl Phase {
     pub fn is_in_worker(&self) -> bool {
         matches!(self, Self::Sent(_) | Self::Running | Self::Loading)
     }
@@ -44,7 +44,7 @@ pub struct Stop {
 }
 
 pub struct Entry {
-    pub stage: Stage,
+    pub phase: Phase,
     pub deadline: Option<Instant>,
     pub stop: Option<Stop>,
     /// Gone if the task timed out while its work goes on.
@@ -70,9 +70,9 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn insert(&mut self, id: RequestId, stage: Stage, completer: Completer) {
+    pub fn insert(&mut self, id: RequestId, phase: Phase, completer: Completer) {
         self.entries
-            .insert(id, Entry { stage, deadline: None, stop: None, completer: Some(completer) });
+            .insert(id, Entry { phase, deadline: None, stop: None, completer: Some(completer) });
     }
 
     pub fn ids(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<RequestId> {
@@ -99,7 +99,7 @@ impl Pending {
             return;
         };
         // A job that waited for a new model must never be answered by the old one.
-        for held in self.ids(|entry| matches!(entry.stage, Stage::Held(_, behind) if behind == id))
+        for held in self.ids(|entry| matches!(entry.phase, Phase::Held(_, behind) if behind == id))
         {
             match &outcome {
                 Ok(_) => self.requeue(held),
@@ -116,9 +116,9 @@ impl Pending {
 
     pub fn requeue(&mut self, id: RequestId) {
         if let Some(entry) = self.entries.get_mut(&id)
-            && let Stage::Held(job, _) | Stage::Sent(job) = &entry.stage
+            && let Phase::Held(job, _) | Phase::Sent(job) = &entry.phase
         {
-            entry.stage = Stage::Queued(Arc::clone(job));
+            entry.phase = Phase::Queued(Arc::clone(job));
         }
     }
 
@@ -127,10 +127,10 @@ impl Pending {
     pub fn drain(&mut self, error: &Error, resend: bool) {
         if resend {
             let unstarted =
-                self.ids(|entry| entry.stop.is_none() && matches!(entry.stage, Stage::Sent(_)));
+                self.ids(|entry| entry.stop.is_none() && matches!(entry.phase, Phase::Sent(_)));
             unstarted.into_iter().for_each(|id| self.requeue(id));
         }
-        for id in self.ids(|entry| entry.stage.is_in_worker()) {
+        for id in self.ids(|entry| entry.phase.is_in_worker()) {
             self.finish(id, Err(error.clone()));
         }
     }

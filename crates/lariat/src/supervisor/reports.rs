@@ -5,13 +5,13 @@ use std::sync::Arc;
 use lariat_core::{Error, Event, ModelInfo, Output, Result};
 
 use super::lifecycle::Lifecycle;
-use super::pending::Stage;
+use super::pending::Phase;
 use super::{Model, Supervisor};
 use crate::worker::{Notice, Report};
 
 impl Supervisor {
-    pub(super) fn hear(&mut self, serial: u64, notice: Notice) {
-        // A worker that was replaced or given up can still have words on their way.
+    pub(super) fn handle_notice(&mut self, serial: u64, notice: Notice) {
+        // Messages can still arrive from a worker that was replaced or given up.
         if self.lifecycle.worker().is_none_or(|worker| worker.serial != serial) {
             return;
         }
@@ -27,13 +27,13 @@ impl Supervisor {
     fn take_report(&mut self, report: Report) {
         match report {
             Report::Loading(progress) => {
-                for id in self.pending.ids(|entry| entry.stage.is_in_worker()) {
+                for id in self.pending.ids(|entry| entry.phase.is_in_worker()) {
                     self.pending.emit(id, Event::Progress(progress.clone()));
                 }
             }
             Report::Loaded(outcome) => self.loaded(outcome),
             Report::Started(id) => {
-                self.pending.entries.entry(id).and_modify(|entry| entry.stage = Stage::Running);
+                self.pending.entries.entry(id).and_modify(|entry| entry.phase = Phase::Running);
             }
             Report::Event(id, event) => self.pending.emit(id, event),
             // A worker that closes cancels all that it has. Jobs that nobody cancelled are left
@@ -46,14 +46,14 @@ impl Supervisor {
                 }
                 if let (Ok(Output::Adapters(adapters)), Some(model)) = (&outcome, &mut self.model) {
                     model.spec.adapters.clone_from(adapters);
-                    // The change is made, however late a cancel came.
+                    // The adapters have changed, so a late cancel must not hide that.
                     self.pending.entries.entry(id).and_modify(|entry| entry.stop = None);
                 }
                 self.pending.finish(id, outcome);
             }
             Report::Pong(vitals) => {
                 if let Some(worker) = self.lifecycle.serving() {
-                    worker.watchdog.hear(vitals);
+                    worker.watchdog.record(vitals);
                 }
             }
             Report::Warning(text) => tracing::warn!(target: "lariat::worker", "{text}"),
@@ -71,7 +71,7 @@ impl Supervisor {
             Lifecycle::Loading { mut worker, spec, since } => {
                 worker.watchdog.reset();
                 self.model = Some(Model { spec, info, load_time: since.elapsed() });
-                for id in self.pending.ids(|entry| matches!(entry.stage, Stage::Loading)) {
+                for id in self.pending.ids(|entry| matches!(entry.phase, Phase::Loading)) {
                     self.pending.finish(id, Ok(Output::Done));
                 }
                 Lifecycle::Ready { worker }

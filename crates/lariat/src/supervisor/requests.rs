@@ -9,38 +9,40 @@ use lariat_core::{
 };
 
 use super::lifecycle::Lifecycle;
-use super::pending::{Stage, Stop};
-use super::{Chore, Closing, Command, Request, Supervisor, after};
+use super::pending::{Phase, Stop};
+use super::{BlockingJob, Closing, Command, Submission, Supervisor, after};
 use crate::task::{Completer, Signal};
 use crate::worker::{Order, not_started, panic_message};
 
 impl Supervisor {
-    pub(super) fn accept(&mut self, id: RequestId, request: Request, completer: Completer) {
-        let stage = match (request, &self.lifecycle) {
-            (Request::Close, _) => return self.begin_close().waiters.push(completer),
+    pub(super) fn accept(&mut self, id: RequestId, request: Submission, completer: Completer) {
+        let phase = match (request, &self.lifecycle) {
+            (Submission::Close, _) => return self.begin_close().waiters.push(completer),
             (_, Lifecycle::Unverified(error)) => Err(error.clone()),
             _ if self.closing.is_some() => Err(Error::Closed),
-            (Request::Run(job), _) => self.queue(job),
-            (Request::Chore(chore), _) => self.start_chore(id, chore, &completer).map(Stage::Chore),
-            (Request::SetModel(model), _) => self.start_fetch(id, model, &completer),
+            (Submission::Run(job), _) => self.queue(job),
+            (Submission::BlockingJob(job), _) => {
+                self.start_blocking_job(id, job, &completer).map(Phase::BlockingJob)
+            }
+            (Submission::SetModel(model), _) => self.start_fetch(id, model, &completer),
         };
-        match stage {
-            Ok(stage) => self.pending.insert(id, stage, completer),
+        match phase {
+            Ok(phase) => self.pending.insert(id, phase, completer),
             Err(error) => self.pending.answer(completer, Err(error)),
         }
     }
 
-    fn queue(&self, job: Arc<Job>) -> Result<Stage> {
+    fn queue(&self, job: Arc<Job>) -> Result<Phase> {
         job.validate()?;
         let limit = self.config.limits.max_pending;
-        if self.pending.ids(|entry| !entry.stage.is_set_model() && !entry.is_unwanted()).len()
+        if self.pending.ids(|entry| !entry.phase.is_set_model() && !entry.is_unwanted()).len()
             >= limit
         {
             return Err(Error::busy(limit));
         }
-        match self.pending.ids(|entry| entry.stage.is_set_model() && entry.stop.is_none()).pop() {
-            Some(set_model) => Ok(Stage::Held(job, set_model)),
-            None if self.model.is_some() => Ok(Stage::Queued(job)),
+        match self.pending.ids(|entry| entry.phase.is_set_model() && entry.stop.is_none()).pop() {
+            Some(set_model) => Ok(Phase::Held(job, set_model)),
+            None if self.model.is_some() => Ok(Phase::Queued(job)),
             None => Err(Error::model("the engine has no model; call set_model first")),
         }
     }
@@ -50,7 +52,7 @@ impl Supervisor {
         id: RequestId,
         model: ModelConfig,
         completer: &Completer,
-    ) -> Result<Stage> {
+    ) -> Result<Phase> {
         model.validate()?;
         if !model.rpc.is_empty() && self.config.isolation != crate::Isolation::Process {
             return Err(Error::unsupported(
@@ -58,18 +60,22 @@ impl Supervisor {
                 "losing a worker would abort this program",
             ));
         }
-        for superseded in self.pending.ids(|entry| entry.stage.is_set_model()) {
+        for superseded in self.pending.ids(|entry| entry.phase.is_set_model()) {
             self.stop(superseded, Error::Cancelled);
         }
-        let fetch = self.plugins.fetch;
-        self.start_chore(id, Box::new(move |monitor| fetch(&model, monitor).map(Some)), completer)
-            .map(Stage::Fetching)
+        let (fetch, storage) = (self.fetch, self.config.storage.clone());
+        self.start_blocking_job(
+            id,
+            Box::new(move |monitor| fetch(&storage, &model, monitor).map(Some)),
+            completer,
+        )
+        .map(Phase::Fetching)
     }
 
-    fn start_chore(
+    fn start_blocking_job(
         &self,
         id: RequestId,
-        chore: Chore,
+        job: BlockingJob,
         completer: &Completer,
     ) -> Result<CancelToken> {
         let cancel = CancelToken::default();
@@ -80,28 +86,28 @@ impl Supervisor {
                 cancel: &own,
                 report: &|progress| mailbox.push(Event::Progress(progress)),
             };
-            let found = catch_unwind(AssertUnwindSafe(|| chore(monitor))).unwrap_or_else(|panic| {
+            let found = catch_unwind(AssertUnwindSafe(|| job(monitor))).unwrap_or_else(|panic| {
                 Err(Error::worker_lost(
                     format!("it panicked: {}", panic_message(&*panic)),
                     None,
                     String::new(),
                 ))
             });
-            let _ = commands.send(Command::ChoreEnded(id, found));
+            let _ = commands.send(Command::BlockingJobEnded(id, found));
         };
         std::thread::Builder::new()
-            .name("lariat-chore".into())
+            .name("lariat-blocking".into())
             .spawn(work)
             .map(|_| cancel)
             .map_err(not_started)
     }
 
-    pub(super) fn chore_ended(&mut self, id: RequestId, found: Result<Option<LoadSpec>>) {
+    pub(super) fn blocking_job_ended(&mut self, id: RequestId, found: Result<Option<LoadSpec>>) {
         let Some(entry) = self.pending.entries.get_mut(&id) else { return };
         match found {
-            Ok(Some(spec)) if entry.stop.is_none() => entry.stage = Stage::Fetched(spec),
+            Ok(Some(spec)) if entry.stop.is_none() => entry.phase = Phase::Fetched(spec),
             Ok(None) => {
-                // What it did is done, however late a cancel came.
+                // The job has had its effect, so a late cancel must not hide that.
                 entry.stop = None;
                 self.pending.finish(id, Ok(Output::Done));
             }
@@ -109,7 +115,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn heed(&mut self, id: RequestId, signal: Signal) {
+    pub(super) fn handle_signal(&mut self, id: RequestId, signal: Signal) {
         let Some(entry) = self.pending.entries.get_mut(&id) else { return };
         match signal {
             Signal::Cancel => self.stop(id, Error::Cancelled),
@@ -127,13 +133,13 @@ impl Supervisor {
             return;
         };
         entry.stop = Some(Stop { outcome: outcome.clone(), asked: Instant::now() });
-        match &entry.stage {
-            Stage::Queued(_) | Stage::Held(..) | Stage::Fetched(_) => {
+        match &entry.phase {
+            Phase::Queued(_) | Phase::Held(..) | Phase::Fetched(_) => {
                 self.pending.finish(id, Err(outcome))
             }
-            Stage::Sent(_) | Stage::Running => self.lifecycle.send(Order::Cancel(id)),
-            Stage::Fetching(cancel) | Stage::Chore(cancel) => cancel.cancel(),
-            Stage::Loading => self.abandon_load(),
+            Phase::Sent(_) | Phase::Running => self.lifecycle.send(Order::Cancel(id)),
+            Phase::Fetching(cancel) | Phase::BlockingJob(cancel) => cancel.cancel(),
+            Phase::Loading => self.abandon_load(),
         }
     }
 

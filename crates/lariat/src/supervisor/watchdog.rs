@@ -19,7 +19,7 @@ pub struct Watchdog {
     pub next_ping: Instant,
     unanswered: u32,
     last: Vitals,
-    without_checkpoint: Duration,
+    without_heartbeat: Duration,
     without_any_sign: Duration,
 }
 
@@ -33,7 +33,7 @@ impl Watchdog {
             next_ping: after(Instant::now(), interval),
             unanswered: 0,
             last: Vitals::default(),
-            without_checkpoint: Duration::ZERO,
+            without_heartbeat: Duration::ZERO,
             without_any_sign: Duration::ZERO,
         }
     }
@@ -48,13 +48,13 @@ impl Watchdog {
         due
     }
 
-    pub fn hear(&mut self, vitals: Vitals) {
-        let advanced = !vitals.busy || vitals.checkpoints != self.last.checkpoints;
+    pub fn record(&mut self, vitals: Vitals) {
+        let advanced = !vitals.busy || vitals.heartbeats != self.last.heartbeats;
         let computed =
             vitals.cpu_time.saturating_sub(self.last.cpu_time) > self.interval / IDLE_CPU_SHARE;
         let lengthen =
             |silence: Duration, ended| if ended { Duration::ZERO } else { silence + self.interval };
-        self.without_checkpoint = lengthen(self.without_checkpoint, advanced);
+        self.without_heartbeat = lengthen(self.without_heartbeat, advanced);
         self.without_any_sign = lengthen(self.without_any_sign, advanced || computed);
         self.unanswered = 0;
         self.last = vitals;
@@ -62,7 +62,7 @@ impl Watchdog {
 
     /// Starts the count again, for a worker that has just finished loading.
     pub fn reset(&mut self) {
-        (self.without_checkpoint, self.without_any_sign) = (Duration::ZERO, Duration::ZERO);
+        (self.without_heartbeat, self.without_any_sign) = (Duration::ZERO, Duration::ZERO);
     }
 
     /// A ping has gone unanswered for a whole interval.
@@ -75,13 +75,13 @@ impl Watchdog {
             && self.interval.saturating_mul(self.unanswered - 1) >= self.limits.ping_timeout
     }
 
-    /// Busy, with no event, checkpoint or CPU time.
+    /// Busy, with no event, heartbeat or CPU time.
     pub fn is_stalled(&self) -> bool {
         self.without_any_sign > self.limits.stall_timeout
     }
 
-    /// Busy with no event or checkpoint, though it may be using the CPU.
+    /// Busy with no event or heartbeat, though it may be using the CPU.
     pub fn is_stuck_in_one_call(&self) -> bool {
-        self.without_checkpoint > self.limits.stall_timeout
+        self.without_heartbeat > self.limits.stall_timeout
     }
 }

@@ -1,8 +1,6 @@
 //! Tasks for code that is not async.
 
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use lariat_core::{Event, Result};
@@ -49,14 +47,15 @@ impl<T> Blocking<T> {
     /// # Ok::<(), lariat::Error>(())
     /// ```
     pub fn next_within(&mut self, patience: Duration) -> Poll<Option<Event>> {
-        let (began, waker) = (Instant::now(), Waker::from(Arc::new(Unpark(thread::current()))));
+        let (parker, unparker) = parking::pair();
+        let (began, waker) = (Instant::now(), Waker::from(unparker));
         loop {
             let event = self.0.poll_event(&mut Context::from_waker(&waker));
             let left = patience.saturating_sub(began.elapsed());
             if event.is_ready() || left.is_zero() {
                 return event;
             }
-            thread::park_timeout(left);
+            parker.park_timeout(left);
         }
     }
 
@@ -76,13 +75,5 @@ impl<T> Iterator for Blocking<T> {
 
     fn next(&mut self) -> Option<Event> {
         pollster::block_on(self.0.next())
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
+use atomic_waker::AtomicWaker;
 use lariat_core::{Error, Event, Output, Result};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -25,6 +26,8 @@ pub enum Signal {
 
 pub struct Mailbox {
     state: Mutex<State>,
+    /// Registered and woken outside the lock, since a waker can run any code.
+    reader: AtomicWaker,
     signal: Box<dyn Fn(Signal) + Send + Sync>,
     /// Work with a lasting effect, such as a load, must report success even to a late cancel.
     has_effect: bool,
@@ -34,7 +37,6 @@ pub struct Mailbox {
 struct State {
     events: VecDeque<Event>,
     outcome: Option<Result<Output>>,
-    waker: Option<Waker>,
     unacknowledged: usize,
     discarding: bool,
     cancelled: bool,
@@ -44,7 +46,12 @@ struct State {
 
 impl Mailbox {
     pub fn new(has_effect: bool, signal: impl Fn(Signal) + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::default(), signal: Box::new(signal), has_effect })
+        Arc::new(Self {
+            state: Mutex::default(),
+            reader: AtomicWaker::new(),
+            signal: Box::new(signal),
+            has_effect,
+        })
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -87,18 +94,17 @@ impl Mailbox {
 
     /// The oldest unread event. If there is none, `waker` is woken when that changes.
     pub fn take_event(&self, waker: &Waker) -> Option<Event> {
+        self.reader.register(waker);
         let mut state = self.state.lock();
-        let event = state.events.pop_front();
-        match &event {
-            Some(event) => self.acknowledge(state, event.weight()),
-            None => state.waker = Some(waker.clone()),
-        }
-        event
+        let event = state.events.pop_front()?;
+        self.acknowledge(state, event.weight());
+        Some(event)
     }
 
     /// Waits for the outcome, which comes only after every event has been read.
     pub async fn outcome(&self) -> Result<Output> {
         poll_fn(|context| {
+            self.reader.register(context.waker());
             let mut state = self.state.lock();
             let outcome = if state.events.is_empty() { state.outcome.take() } else { None };
             state.collected = outcome.is_some();
@@ -108,10 +114,7 @@ impl Mailbox {
                     Poll::Ready(Err(Error::Cancelled))
                 }
                 Some(outcome) => Poll::Ready(outcome),
-                None => {
-                    state.waker = Some(context.waker().clone());
-                    Poll::Pending
-                }
+                None => Poll::Pending,
             }
         })
         .await
@@ -128,7 +131,8 @@ impl Mailbox {
             state.events.pop_back();
         }
         state.events.push_back(event);
-        wake(state);
+        drop(state);
+        self.reader.wake();
     }
 
     fn acknowledge(&self, mut state: MutexGuard<State>, weight: usize) {
@@ -141,15 +145,8 @@ impl Mailbox {
     }
 }
 
-/// Wakes the reader after unlocking, since a waker can run any code.
-fn wake(mut state: MutexGuard<State>) {
-    let waker = state.waker.take();
-    drop(state);
-    waker.into_iter().for_each(Waker::wake);
-}
-
-/// The sole right to end a task. It is used up by that, so no task ends twice, and dropping it
-/// ends the task too, so none waits for ever.
+/// The only way to end a task. Finishing consumes it, so no task ends twice. Dropping it ends the
+/// task with an error, so none waits for ever.
 pub struct Completer {
     pub mailbox: Arc<Mailbox>,
     outcome: Option<Result<Output>>,
@@ -169,8 +166,7 @@ impl Drop for Completer {
     fn drop(&mut self) {
         let orphaned =
             || Err(Error::cleanup_unverified("the engine's supervisor thread has stopped"));
-        let mut state = self.mailbox.state.lock();
-        state.outcome = Some(self.outcome.take().unwrap_or_else(orphaned));
-        wake(state);
+        self.mailbox.state.lock().outcome = Some(self.outcome.take().unwrap_or_else(orphaned));
+        self.mailbox.reader.wake();
     }
 }

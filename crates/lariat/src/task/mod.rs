@@ -1,8 +1,8 @@
 //! The one handle for all work.
 
 mod blocking;
+mod composite;
 mod mailbox;
-mod relay;
 
 use std::fmt;
 use std::future::poll_fn;
@@ -12,10 +12,10 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 pub use blocking::Blocking;
+pub(crate) use composite::Composite;
 use futures_core::Stream;
 use lariat_core::{Error, Event, Result};
 pub(crate) use mailbox::{Completer, Mailbox, Signal};
-pub(crate) use relay::Relay;
 
 /// Work that is already under way. It streams [`Event`]s and ends in exactly one outcome.
 ///
@@ -65,17 +65,22 @@ impl<T: Send + 'static> Task<T> {
 
     /// A task that was refused before it began.
     pub(crate) fn failed(error: Error) -> Self {
-        Self::new(Mailbox::new(false, drop), async { Err(error) })
+        Self::ready(Err(error))
+    }
+
+    /// A task whose outcome is known from the start.
+    #[doc(hidden)]
+    pub fn ready(outcome: Result<T>) -> Self {
+        Self { mailbox: CancelOnDrop(Mailbox::new(false, drop)), state: State::Ended(outcome) }
     }
 
     pub(crate) fn mailbox(&self) -> Arc<Mailbox> {
         Arc::clone(&self.mailbox.0)
     }
 
-    pub(crate) fn and_then<U>(
-        self,
-        convert: impl FnOnce(T) -> Result<U> + Send + 'static,
-    ) -> Task<U> {
+    /// The same task, with its result converted.
+    #[doc(hidden)]
+    pub fn and_then<U>(self, convert: impl FnOnce(T) -> Result<U> + Send + 'static) -> Task<U> {
         let state = match self.state {
             State::Running(work) => {
                 State::Running(Box::pin(async move { work.await.and_then(convert) }))

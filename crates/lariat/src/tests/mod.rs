@@ -3,9 +3,11 @@
 
 mod cancel;
 mod close;
+mod declarations;
 mod faults;
 mod flow;
 mod interleavings;
 mod rig;
-mod scripted;
+pub mod scripted;
 mod set_model;
+pub mod toy;

@@ -1,16 +1,13 @@
 //! An engine on the scripted backend, and ways to wait that fail instead of hanging.
 
 use std::pin::pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::Thread;
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tempfile::TempDir;
 
 use super::scripted;
-use crate::supervisor::Plugins;
 use crate::{
     Engine, EngineConfig, ErrorKind, Event, Isolation, Limits, ModelConfig, Reply, Task,
     TextOptions,
@@ -45,8 +42,7 @@ impl Rig {
     }
 
     pub fn with_config(config: EngineConfig) -> Self {
-        let engine =
-            Engine::with_plugins(config, Plugins { fetch: scripted::fetch, load: scripted::load });
+        let engine = Engine::with_fetch(config, scripted::fetch);
         Self { engine, folder: TempDir::new().unwrap() }
     }
 
@@ -134,19 +130,14 @@ pub fn eventually(holds: impl Fn() -> bool) {
 
 /// The future's output, if it is woken with one in time.
 pub fn within<F: Future>(time: Duration, future: F) -> Option<F::Output> {
-    struct Unpark(Thread);
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-    let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
+    let (parker, unparker) = parking::pair();
+    let waker = Waker::from(unparker);
     let (mut future, deadline) = (pin!(future), Instant::now() + time);
     while Instant::now() < deadline {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return Some(output);
         }
-        std::thread::park_timeout(deadline.saturating_duration_since(Instant::now()));
+        parker.park_deadline(deadline);
     }
     None
 }

@@ -10,8 +10,9 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lariat_core::{
-    Backend, CancelToken, Error, Event, Feature, Host, Job, LoadSpec, ModelConfig, ModelInfo,
-    Monitor, Output, Progress, Reply, RequestId, Result, Stage,
+    Backend, CancelToken, Complete, Error, Event, Feature, FileSummary, Host, Job, LoadSpec,
+    Loaded, ModelConfig, ModelInfo, Monitor, Output, Progress, Provider, Reply, RequestId, Result,
+    Signature, Stage,
 };
 
 const TICK: Duration = Duration::from_millis(1);
@@ -19,29 +20,55 @@ const TICK: Duration = Duration::from_millis(1);
 // A copy of this program must become a worker before the test harness starts.
 #[ctor::ctor]
 fn become_worker() {
-    crate::worker::child::serve_if_worker(load);
+    crate::worker::child::serve_if_worker();
 }
 
 /// The source is `FOLDER/NAME`, where the name says how the model behaves.
-pub fn fetch(model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
+pub fn fetch(_: &crate::Storage, model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
     let path = PathBuf::from(&model.source);
     match path.file_name().and_then(|name| name.to_str()) {
         Some("missing") => return Err(Error::model("no such model")),
         Some("slow-fetch") => until_cancelled(Stage::Download, monitor)?,
         _ => {}
     }
-    Ok(LoadSpec {
-        weights: vec![path],
-        threads: model.threads,
-        parallel: model.parallel,
-        ..LoadSpec::default()
-    })
+    let mut settings = ModelConfig::default();
+    (settings.threads, settings.parallel) = (model.threads, model.parallel);
+    let provider = Scripted.name().into();
+    Ok(LoadSpec { provider, weights: vec![path], settings, ..LoadSpec::default() })
 }
 
-pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
+pub struct Scripted;
+
+impl Provider for Scripted {
+    fn name(&self) -> &'static str {
+        "scripted"
+    }
+
+    fn signature(&self) -> Signature {
+        Signature::ModelType("scripted")
+    }
+
+    fn settings(&self) -> &'static [&'static str] {
+        &["threads", "parallel"]
+    }
+
+    fn options(&self, job: &Job) -> Option<Vec<&'static str>> {
+        matches!(job, Job::Complete(_)).then(Vec::new)
+    }
+
+    fn describe(&self, _: &[PathBuf]) -> Result<FileSummary> {
+        Err(Error::model("a scripted model has no files"))
+    }
+
+    fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
+        load(spec, monitor)
+    }
+}
+
+fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
     let folder = spec.weights[0].parent().unwrap().to_owned();
     let name = spec.weights[0].file_name().unwrap().to_str().unwrap().to_owned();
-    note(&folder, &format!("load {name} {:?}", spec.threads));
+    note(&folder, &format!("load {name} {:?}", spec.settings.threads));
     match name.as_str() {
         "damaged" => return Err(Error::model("damaged")),
         "slow-load" => until_cancelled(Stage::Load, monitor)?,
@@ -49,12 +76,13 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Box<dyn Backend>> {
         "long-load" => sleep(Duration::from_millis(600)),
         _ => {}
     }
-    Ok(Box::new(Scripted {
-        folder,
-        name,
-        parallel: spec.parallel.unwrap_or(4),
-        scripts: BTreeMap::new(),
-    }))
+    let mut info = ModelInfo::default();
+    info.name.clone_from(&name);
+    info.capabilities.set(Feature::Completion, None);
+    info.capabilities.set(Feature::Chat, Some("it only follows scripts"));
+    let parallel = spec.settings.parallel.unwrap_or(4);
+    let backend = Box::new(ScriptedBackend { folder, name, parallel, scripts: BTreeMap::new() });
+    Ok(Loaded { info, backend })
 }
 
 fn until_cancelled(stage: Stage, monitor: Monitor) -> Result<()> {
@@ -79,7 +107,7 @@ fn stick(folder: &Path, meanwhile: impl Fn()) {
     }
 }
 
-struct Scripted {
+struct ScriptedBackend {
     folder: PathBuf,
     name: String,
     parallel: usize,
@@ -92,17 +120,9 @@ struct Script {
     cancel: CancelToken,
 }
 
-impl Backend for Scripted {
-    fn info(&self) -> ModelInfo {
-        let mut info = ModelInfo::default();
-        info.name.clone_from(&self.name);
-        info.capabilities.set(Feature::Completion, None);
-        info.capabilities.set(Feature::Chat, Some("it only follows scripts"));
-        info
-    }
-
+impl Backend for ScriptedBackend {
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
-        let Job::Complete { prompt, .. } = job else {
+        let Job::Complete(Complete { prompt, .. }) = job else {
             panic!("{job:?} is outside the capabilities")
         };
         self.scripts.insert(id, Script { text: prompt.clone(), steps: 0, cancel: cancel.clone() });
@@ -115,7 +135,7 @@ impl Backend for Scripted {
                 self.scripts.remove(&id);
                 let mut reply = Reply::default();
                 reply.text.clone_from(&self.name);
-                host.finish(id, Ok(Output::Reply(Box::new(reply))));
+                host.finish(id, Ok(Output::Reply(reply.into())));
             }
         }
     }
@@ -125,7 +145,7 @@ impl Backend for Scripted {
     }
 }
 
-impl Scripted {
+impl ScriptedBackend {
     /// One step of a script. True when it is complete.
     fn act(&mut self, id: RequestId, host: &dyn Host) -> bool {
         let script = self.scripts.get_mut(&id).unwrap();
@@ -139,7 +159,7 @@ impl Scripted {
             // One long native call that heeds the cancel, after a while.
             "prefill" => {
                 stick(&self.folder, || {
-                    host.checkpoint();
+                    host.heartbeat();
                     sleep(TICK);
                     if script.cancel.is_cancelled() {
                         std::fs::write(self.folder.join("release"), "").unwrap();
@@ -168,7 +188,7 @@ impl Scripted {
     }
 }
 
-impl Drop for Scripted {
+impl Drop for ScriptedBackend {
     fn drop(&mut self) {
         match self.name.as_str() {
             "stuck-free" => stick(&self.folder, || sleep(TICK)),

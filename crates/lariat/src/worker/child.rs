@@ -8,12 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use lariat_core::LoadSpec;
 
-use super::Loader;
-use super::desk::Desk;
 use super::frames::{self, GREETING};
+use super::request_table::RequestTable;
 use super::serve::{native_thread, serve};
-use super::warnings::WarningRelay;
-use crate::{backends, os};
+use super::warnings::WarningForwarder;
+use crate::{os, providers};
 
 pub const WORKER_FLAG: &str = "--lariat-worker";
 
@@ -24,11 +23,11 @@ pub fn can_be_worker() -> bool {
     CAN_BE_WORKER.load(Ordering::Relaxed)
 }
 
-pub fn serve_if_worker(loader: Loader) {
+pub fn serve_if_worker() {
     CAN_BE_WORKER.store(true, Ordering::Relaxed);
     if std::env::args_os().nth(1).is_some_and(|flag| flag == WORKER_FLAG) {
         // The socket closes when the parent dies, however it dies, and this process follows.
-        let Err(error) = obey_parent(loader);
+        let Err(error) = serve_parent();
         // `eprintln!` would panic here, since the log pipe closes with the parent too.
         let _ = io::Write::write_all(
             &mut io::stderr(),
@@ -38,7 +37,7 @@ pub fn serve_if_worker(loader: Loader) {
     }
 }
 
-fn obey_parent(loader: Loader) -> io::Result<std::convert::Infallible> {
+fn serve_parent() -> io::Result<std::convert::Infallible> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut orders = BufReader::new(socket.try_clone()?);
     frames::write(&socket, &GREETING)?;
@@ -47,7 +46,7 @@ fn obey_parent(loader: Loader) -> io::Result<std::convert::Infallible> {
     }
     let spec: LoadSpec = frames::read(&mut orders)?;
 
-    backends::log_to_stderr();
+    providers::ALL.iter().for_each(|provider| provider.log_to_stderr());
     let socket = parking_lot::Mutex::new(socket);
     let report = move |report| {
         // A report that cannot be sent would leave its request waiting.
@@ -55,16 +54,19 @@ fn obey_parent(loader: Loader) -> io::Result<std::convert::Infallible> {
             os::exit_now(1);
         }
     };
-    let desk = Desk::new(report, os::process_cpu_time);
-    let own = Arc::clone(&desk);
+    let table = RequestTable::new(report, os::process_cpu_time);
+    let own = Arc::clone(&table);
+    // The global subscriber hears native code's own threads too. If the program installed one
+    // before `init_worker`, that stays, and only the worker's thread is forwarded.
+    let _ = tracing::subscriber::set_global_default(WarningForwarder(Arc::clone(&table)));
     native_thread().spawn(move || {
-        let _relay = tracing::subscriber::set_default(WarningRelay(Arc::clone(&own)));
-        serve(&own, loader, &spec);
+        let _forwarding = tracing::subscriber::set_default(WarningForwarder(Arc::clone(&own)));
+        serve(&own, &spec);
         // The code that Rust gives a panic, which is the only other way for `serve` to return
         // once the model is loaded.
         os::exit_now(if own.closing.is_cancelled() { 0 } else { 101 })
     })?;
     loop {
-        desk.obey(frames::read(&mut orders)?);
+        table.handle(frames::read(&mut orders)?);
     }
 }

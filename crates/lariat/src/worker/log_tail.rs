@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 const LINES: usize = 12;
 const LINE_BYTES: u64 = 512;
 /// A grandchild can hold the pipe open, so the end of the log is not waited for long.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct LogTail {
     lines: Arc<Mutex<VecDeque<String>>>,
@@ -47,7 +47,7 @@ impl LogTail {
 
     /// The tail, once the process has ended.
     pub fn finish(self) -> String {
-        let _ = self.ended.recv_timeout(LAST_WORDS);
+        let _ = self.ended.recv_timeout(DRAIN_TIMEOUT);
         self.lines.lock().make_contiguous().join("\n")
     }
 }

@@ -1,11 +1,10 @@
 //! Workers: a thread or a child process that owns one backend for the life of one model.
 //!
-//! Both kinds run the same loop (`serve`) over the same table of requests (`desk`). They differ
+//! Both kinds run the same loop (`serve`) over the same table of requests (`request_table`). They differ
 //! only in how orders and reports travel.
 
 #[cfg(unix)]
 pub(crate) mod child;
-mod desk;
 #[cfg(unix)]
 mod frames;
 #[cfg(unix)]
@@ -13,20 +12,18 @@ mod log_tail;
 #[cfg(unix)]
 mod process;
 mod protocol;
+mod request_table;
 mod serve;
 mod thread;
 #[cfg(unix)]
 mod warnings;
 
-pub use desk::EVENT_WINDOW;
-use lariat_core::{Backend, Error, LoadSpec, Monitor, Result};
+use lariat_core::{Error, LoadSpec, Result};
 pub use protocol::{Notice, Order, Report, Vitals};
+pub use request_table::EVENT_WINDOW;
 pub use serve::message as panic_message;
 
 use crate::{EngineConfig, Isolation};
-
-/// Makes a backend. Tests put a scripted one here.
-pub type Loader = fn(&LoadSpec, Monitor) -> Result<Box<dyn Backend>>;
 
 /// The supervisor's end of a worker. No method blocks, whatever state the worker is in.
 pub trait Worker: Send {
@@ -41,14 +38,11 @@ pub trait Worker: Send {
 /// Starts a worker that loads `spec`. Its last notice is always the one that says it ended.
 pub fn spawn(
     config: &EngineConfig,
-    loader: Loader,
     spec: LoadSpec,
     notify: impl Fn(Notice) + Clone + Send + Sync + 'static,
 ) -> Result<Box<dyn Worker>> {
     match config.isolation {
-        Isolation::Thread => {
-            Ok(Box::new(thread::spawn(loader, spec, notify).map_err(not_started)?))
-        }
+        Isolation::Thread => Ok(Box::new(thread::spawn(spec, notify).map_err(not_started)?)),
         #[cfg(unix)]
         Isolation::Process => Ok(Box::new(process::spawn(config, spec, notify)?)),
         #[cfg(not(unix))]
@@ -79,5 +73,5 @@ pub fn not_started(cause: impl std::fmt::Display) -> Error {
 /// ```
 pub fn init_worker() {
     #[cfg(unix)]
-    child::serve_if_worker(crate::backends::load);
+    child::serve_if_worker();
 }

@@ -83,7 +83,7 @@ fn start(
 
     let child = Arc::clone(&worker.child);
     let watch = Builder::new().name("lariat-watch".into()).spawn(move || {
-        let refusal = relay_reports(socket, &notify);
+        let refusal = forward_reports(socket, &notify);
         let status = reap(&child);
         notify(Notice::Ended(refusal.unwrap_or_else(|| lost(status, log.finish()))));
     });
@@ -92,7 +92,7 @@ fn start(
 }
 
 /// Passes reports on until the socket closes. Returns an error if the child is another version.
-fn relay_reports(socket: UnixStream, notify: &impl Fn(Notice)) -> Option<Error> {
+fn forward_reports(socket: UnixStream, notify: &impl Fn(Notice)) -> Option<Error> {
     let mut socket = BufReader::new(socket);
     let greeting: String = frames::read(&mut socket).ok()?;
     if greeting != GREETING {

@@ -30,7 +30,7 @@ pub enum Report {
     /// The request's native work has stopped, and nothing more will be said of it.
     Done(RequestId, Result<Output>),
     Pong(Vitals),
-    /// From a child's log. A thread logs in its host by itself.
+    /// A warning from a worker process. A worker thread logs to the host's subscriber directly.
     Warning(String),
 }
 
@@ -39,8 +39,8 @@ pub enum Report {
 pub struct Vitals {
     /// Whether the worker is inside a backend call.
     pub busy: bool,
-    /// Grows with every step, event and native checkpoint.
-    pub checkpoints: u64,
+    /// Grows with every step, event and native heartbeat.
+    pub heartbeats: u64,
     /// A child's CPU time. A thread reports none, since the host's own work would hide a stall.
     pub cpu_time: Duration,
 }

@@ -4,11 +4,15 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Builder;
 
-use lariat_core::{Backend, Error, Host, Job, LoadSpec, Monitor, RequestId, Result};
+use lariat_core::{
+    Backend, Error, Host, LoadSpec, Loaded, ModelInfo, Monitor, Provider, RequestId, Result,
+    SetAdapters,
+};
 
-use super::desk::{Desk, Turn};
-use super::{Loader, Notice, Report};
+use super::request_table::{Action, RequestTable};
+use super::{Notice, Report};
 use crate::checked_calls::CheckedCalls;
+use crate::providers;
 
 /// Native regex, template and grammar code recurses with its input. Only touched pages cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -18,20 +22,23 @@ pub fn native_thread() -> Builder {
 }
 
 /// Loads the model, serves until closed, and frees it. The result is the worker's last notice.
-pub fn serve(desk: &Desk, loader: Loader, spec: &LoadSpec) -> Notice {
+pub fn serve(table: &RequestTable, spec: &LoadSpec) -> Notice {
     // The backend lives outside the first catch, so that freeing it is checked on its own.
     let mut slot = None;
     let served = catch_unwind(AssertUnwindSafe(|| {
         let report = |progress| {
-            desk.checkpoint();
-            (desk.report)(Report::Loading(progress));
+            table.heartbeat();
+            (table.report)(Report::Loading(progress));
         };
-        let loaded = loader(spec, Monitor { cancel: &desk.closing, report: &report });
-        match loaded.and_then(|backend| {
-            replay_adapters(slot.insert(CheckedCalls::new(backend)), spec, desk)
-        }) {
-            Ok(backend) => take_turns(desk, backend),
-            Err(error) => (desk.report)(Report::Loaded(Err(error))),
+        let monitor = Monitor { cancel: &table.closing, report: &report };
+        let served = providers::named(&spec.provider).and_then(|provider| {
+            let Loaded { info, backend } = provider.load_checked(spec, monitor)?;
+            let backend = slot.insert(CheckedCalls::new(backend));
+            replay_adapters(backend, spec, table)
+                .map(|()| run_actions(table, provider, info, backend))
+        });
+        if let Err(error) = served {
+            (table.report)(Report::Loaded(Err(error)));
         }
     }));
     if let Err(panic) = catch_unwind(AssertUnwindSafe(|| drop(slot))) {
@@ -45,43 +52,42 @@ pub fn serve(desk: &Desk, loader: Loader, spec: &LoadSpec) -> Notice {
     Notice::Ended(Error::worker_lost(reason, None, String::new()))
 }
 
-fn replay_adapters<'a>(
-    backend: &'a mut dyn Backend,
-    spec: &LoadSpec,
-    desk: &Desk,
-) -> Result<&'a mut dyn Backend> {
+fn replay_adapters(backend: &mut dyn Backend, spec: &LoadSpec, table: &RequestTable) -> Result<()> {
     if !spec.adapters.is_empty() {
-        backend.admit(
-            RequestId(u64::MAX),
-            &Job::SetAdapters { adapters: spec.adapters.clone() },
-            &desk.closing,
-        )?;
+        let job = SetAdapters(spec.adapters.clone()).into();
+        backend.admit(RequestId(u64::MAX), &job, &table.closing)?;
     }
-    Ok(backend)
+    Ok(())
 }
 
-fn take_turns(desk: &Desk, backend: &mut dyn Backend) {
-    let info = backend.info();
+fn run_actions(
+    table: &RequestTable,
+    provider: &'static dyn Provider,
+    info: ModelInfo,
+    backend: &mut dyn Backend,
+) {
     let capabilities = info.capabilities.clone();
-    (desk.report)(Report::Loaded(Ok(info)));
+    (table.report)(Report::Loaded(Ok(info)));
     loop {
-        let turn = desk.try_turn().unwrap_or_else(|| {
+        let action = table.try_next_action().unwrap_or_else(|| {
             backend.rest();
-            desk.wait_for_turn()
+            table.wait_for_action()
         });
-        match turn {
-            Turn::Remove(id) => backend.remove(id),
-            Turn::Admit(id, job, cancel) => {
-                let supported =
-                    job.features().into_iter().try_for_each(|feature| capabilities.check(feature));
+        match action {
+            Action::Remove(id) => backend.remove(id),
+            Action::Admit(id, job, cancel) => {
+                // The model's own features come first, since it has a reason for each that it lacks.
+                let supported = (job.features().into_iter())
+                    .try_for_each(|feature| capabilities.check(feature))
+                    .and_then(|()| provider.check_job(&job));
                 if let Some(outcome) =
                     supported.and_then(|()| backend.admit(id, &job, &cancel)).transpose()
                 {
-                    desk.finish(id, outcome);
+                    table.finish(id, outcome);
                 }
             }
-            Turn::Step(runnable) => backend.step(&runnable, desk),
-            Turn::Close => return,
+            Action::Step(runnable) => backend.step(&runnable, table),
+            Action::Close => return,
         }
     }
 }

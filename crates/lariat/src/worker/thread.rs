@@ -7,22 +7,21 @@ use std::time::Duration;
 use lariat_core::LoadSpec;
 use parking_lot::{Condvar, Mutex};
 
-use super::desk::Desk;
+use super::request_table::RequestTable;
 use super::serve::{native_thread, serve};
-use super::{Loader, Notice, Order, Report, Worker};
+use super::{Notice, Order, Report, Worker};
 use crate::os;
 
 /// How long a program that is exiting waits for native code to stop.
 const EXIT_PATIENCE: Duration = Duration::from_millis(500);
 
-/// The desks of the threads that may be in native code.
-static RUNNING: Mutex<Vec<Arc<Desk>>> = Mutex::new(Vec::new());
+/// The request tables of the threads that may be in native code.
+static RUNNING: Mutex<Vec<Arc<RequestTable>>> = Mutex::new(Vec::new());
 static ONE_ENDED: Condvar = Condvar::new();
 
-pub struct ThreadWorker(Arc<Desk>);
+pub struct ThreadWorker(Arc<RequestTable>);
 
 pub fn spawn(
-    loader: Loader,
     spec: LoadSpec,
     notify: impl Fn(Notice) + Clone + Send + Sync + 'static,
 ) -> io::Result<ThreadWorker> {
@@ -41,29 +40,29 @@ pub fn spawn(
         }
         notify_report(Notice::Report(report));
     };
-    let desk = Desk::new(report, Duration::default);
-    let own = Arc::clone(&desk);
+    let table = RequestTable::new(report, Duration::default);
+    let own = Arc::clone(&table);
     native_thread().spawn(move || {
         RUNNING.lock().push(Arc::clone(&own));
-        let last = serve(&own, loader, &spec);
-        RUNNING.lock().retain(|desk| !Arc::ptr_eq(desk, &own));
+        let last = serve(&own, &spec);
+        RUNNING.lock().retain(|table| !Arc::ptr_eq(table, &own));
         ONE_ENDED.notify_all();
         notify(last);
     })?;
-    Ok(ThreadWorker(desk))
+    Ok(ThreadWorker(table))
 }
 
 /// Native statics are destroyed at exit, which would crash a thread that is still using them.
 extern "C" fn stop_all() {
     let mut running = RUNNING.lock();
-    running.iter().for_each(|desk| desk.obey(Order::Close));
+    running.iter().for_each(|table| table.handle(Order::Close));
     ONE_ENDED.wait_while_for(&mut running, |running| !running.is_empty(), EXIT_PATIENCE);
     running.clear();
 }
 
 impl Worker for ThreadWorker {
     fn send(&self, order: Order) {
-        self.0.obey(order);
+        self.0.handle(order);
     }
 
     fn kill(&self) -> bool {

@@ -8,11 +8,11 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Level, Metadata, Subscriber};
 
 use super::Report;
-use super::desk::Desk;
+use super::request_table::RequestTable;
 
-pub struct WarningRelay(pub Arc<Desk>);
+pub struct WarningForwarder(pub Arc<RequestTable>);
 
-impl Subscriber for WarningRelay {
+impl Subscriber for WarningForwarder {
     fn enabled(&self, metadata: &Metadata) -> bool {
         metadata.is_event() && *metadata.level() <= Level::WARN
     }

@@ -1,26 +1,10 @@
-//! The public API on the real llama.cpp: SmolLM2 for meaning, generated models for exact bytes.
+//! What the engine adds to its backends, on the real runtimes. Each backend has tests of its own.
 
-mod adapters;
-mod batching;
-mod cache_settings;
-mod continuation;
-mod decisions;
-mod dialects;
-mod embeddings;
 mod files;
-mod formats;
 #[cfg(feature = "litert")]
-mod litert;
-mod media;
-mod prompts;
-mod reasoning;
-mod reranking;
-mod sampling;
+mod runtimes;
 mod saving;
 mod sessions;
-mod shortcuts;
-mod speech;
-mod streaming;
-mod support;
-mod system_messages;
-mod tools;
+mod storage;
+
+use lariat_testing as support;

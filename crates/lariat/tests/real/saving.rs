@@ -77,3 +77,15 @@ fn version_1_opens_whole() {
     assert_eq!(end(chat.restore(sample)).unwrap().model, "model");
     assert_eq!(chat.history(), history);
 }
+
+#[test]
+fn version_1_with_a_cache_carries_on_from_it() {
+    let (engine, _file) = parrot(&Parrot::saying(["Hello", " there", "!"]));
+    let chat = ChatSession::new(&engine);
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/chat-v1-cached.lariat");
+    let restored = end(chat.restore(sample)).unwrap();
+    assert_eq!((restored.cache_skipped, chat.history().len()), (None, 3));
+    let reply = end(chat.send("Again.")).unwrap();
+    assert_eq!(reply.text, "Hello there!");
+    assert!(reply.usage.cached_tokens > "Be brief.My cat is called Miso.".len());
+}

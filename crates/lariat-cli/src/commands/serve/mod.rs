@@ -74,7 +74,7 @@ impl Serve {
         // Downloads and wrong paths belong in the terminal, not in some client's first request.
         for (_, model) in &config.models {
             match self.models.shared.driver().wait(lariat::models::inspect(model.clone())) {
-                // The files are there, and only a load can judge them.
+                // The files were fetched. If they cannot be run, the model's first load will say so.
                 Err(Failure::Lariat(error)) if error.kind() == ErrorKind::Unsupported => {}
                 fetched => drop(fetched?),
             }

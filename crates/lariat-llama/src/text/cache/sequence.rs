@@ -54,10 +54,6 @@ impl Sequence {
         self.tokens.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tokens.is_empty()
-    }
-
     /// The position of the token that follows the first `length`.
     pub fn position_after(&self, length: usize) -> usize {
         self.positions - positions(&self.tokens[length..])

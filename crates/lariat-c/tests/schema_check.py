@@ -1,0 +1,48 @@
+"""Checks the JSON of real calls against lariat.schema.json."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+from built import CRATES
+from jsonschema import Draft202012Validator
+from lariat import LariatError, Library, Task
+
+SCHEMA = json.loads((CRATES / "lariat-wire/lariat.schema.json").read_text())
+Events = Iterator[tuple[str, Any]]
+
+
+def validator(*path: str) -> Any:
+    pointer = "#" + "".join(f"/properties/{step}" for step in path)
+    return Draft202012Validator(SCHEMA).evolve(schema={"$ref": pointer})
+
+
+def check_every_call(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Each event and result must fit the schema, and so must each request that succeeds."""
+    calls: dict[int, tuple[str, ...]] = {}
+    create, events = Library.create, Task.__iter__
+
+    def recording(library: Library, function: str, *arguments: Any) -> int:
+        handle: int = create(library, function, *arguments)
+        texts = [text.decode() for text in arguments if isinstance(text, bytes)]
+        calls[handle] = (function, *texts)
+        return handle
+
+    def checked(task: Task, read: Callable[[Task], Events] = events) -> Events:
+        try:
+            for name, value in read(task):
+                validator("event").validate({name: value})
+                if name == "done":
+                    function, method, request = calls[task.handle]
+                    sent = json.loads(request.removeprefix("\ufeff"))
+                    validator(function, method, "request").validate(sent)
+                    validator(function, method, "result").validate(value)
+                yield name, value
+        except LariatError as error:
+            if error.details:
+                validator("event").validate({"failed": error.details})
+            raise
+
+    monkeypatch.setattr(Library, "create", recording)
+    monkeypatch.setattr(Task, "__iter__", checked)

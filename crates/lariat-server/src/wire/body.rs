@@ -1,0 +1,68 @@
+//! A request's body as fields to take, with this server's limits and error codes.
+
+use std::fmt::Display;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request};
+use lariat_wire::{Refusal, SizeLimits};
+
+use crate::error::{ApiError, Result};
+
+pub type Fields = lariat_wire::Fields<ApiError>;
+
+/// `--max-body` has bounded the bytes. The depth is that of a schema, plus the levels around one.
+const LIMITS: SizeLimits = SizeLimits { bytes: usize::MAX, depth: 120, values: 1_000_000 };
+
+/// Fields that change no output, on any route.
+const BOOKKEEPING: [&str; 8] = [
+    "user",
+    "metadata",
+    "store",
+    "service_tier",
+    "safety_identifier",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "prompt_cache_retention",
+];
+
+/// The fields of a request that a route has to read.
+pub struct Body(pub Fields);
+
+impl Body {
+    pub fn new(mut fields: Fields) -> Self {
+        fields.accept(&BOOKKEEPING);
+        Self(fields)
+    }
+
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        Fields::parse("body", json, LIMITS).map(Self::new)
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for Body {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let json = Bytes::from_request(request, state).await;
+        Self::parse(&json.map_err(|error| ApiError::invalid("body", error))?)
+    }
+}
+
+impl Refusal for ApiError {
+    fn invalid(field: &str, reason: impl Display) -> Self {
+        ApiError::invalid(field, reason)
+    }
+
+    fn unsupported(field: &str, reason: impl Display) -> Self {
+        ApiError::unsupported(field, reason)
+    }
+
+    fn unknown(field: &str) -> Self {
+        ApiError::unsupported(field, "this server has no such option here")
+    }
+
+    /// Clients match `param` against the names of the fields that they sent.
+    fn mistyped(field: &str, _within: &str, reason: impl Display) -> Self {
+        ApiError::invalid(field, reason)
+    }
+}

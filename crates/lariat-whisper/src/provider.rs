@@ -1,0 +1,52 @@
+//! What this backend recognises and honours.
+
+use std::path::{Path, PathBuf};
+
+use lariat_core::{
+    FileSummary, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
+};
+
+use crate::checkpoint;
+
+/// Whisper checkpoints, on candle.
+pub struct Whisper;
+
+impl Provider for Whisper {
+    fn name(&self) -> &'static str {
+        "Whisper"
+    }
+
+    fn runtime(&self) -> Runtime {
+        Runtime::Whisper
+    }
+
+    fn signature(&self) -> Signature {
+        Signature::ModelType("whisper")
+    }
+
+    fn settings(&self) -> &'static [&'static str] {
+        // `parallel` is an upper bound, which one request at a time keeps.
+        &["threads", "context", "parallel", "device"]
+    }
+
+    fn options(&self, job: &Job) -> Option<Vec<&'static str>> {
+        matches!(job, Job::Transcribe(_))
+            .then(|| vec!["language", "prompt", "max_tokens", "translate"])
+    }
+
+    fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {
+        checkpoint::summarize(weights)
+    }
+
+    fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
+        crate::backend::load(spec, monitor)
+    }
+
+    fn check_folder(&self, folder: &Path) -> Result<()> {
+        checkpoint::Config::read(folder).map(drop)
+    }
+
+    fn weight_files(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        checkpoint::weight_files(folder)
+    }
+}

@@ -1,0 +1,46 @@
+//! A task's events and its outcome, each as a JSON object of one key.
+
+use lariat::{Error, Event, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+/// A stretch of speech. Its samples are passed beside the JSON.
+#[derive(Serialize, JsonSchema)]
+pub struct AudioSummary {
+    /// How many mono samples there are.
+    sample_count: usize,
+    /// Their rate, in Hz.
+    sample_rate: u32,
+}
+
+/// The JSON of an event.
+pub fn event_json(event: &Event) -> Result<String> {
+    match event {
+        Event::Audio(audio) => {
+            let (sample_count, sample_rate) = (audio.samples.len(), audio.sample_rate);
+            text(&json!({ "audio": AudioSummary { sample_count, sample_rate } }))
+        }
+        other => text(other),
+    }
+}
+
+pub fn done_json(result: impl Serialize) -> Result<String> {
+    // A `Value` would widen each `f32`, and write it with twice the digits.
+    text(&result).map(|result| format!(r#"{{"done":{result}}}"#))
+}
+
+/// The JSON of the event that ends a task with an error: the error's fields, kind and message.
+pub fn failure_json(error: &Error) -> String {
+    let tagged = json!(error);
+    let fields = tagged.as_object().and_then(|variant| variant.values().next());
+    let mut failed = fields.cloned().unwrap_or(json!({}));
+    failed["kind"] = json!(error.kind());
+    failed["message"] = error.to_string().into();
+    json!({ "failed": failed }).to_string()
+}
+
+/// It fails only on a path that is not Unicode.
+fn text(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::unsupported("this result", error))
+}

@@ -1,0 +1,149 @@
+//! Every method, with its request and its result.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lariat::models::{CachedModel, Description};
+use lariat::{
+    Adapter, AudioSource, DecisionRequest, Decisions, EmbedOptions, Embeddings, Engine, Error,
+    Health, ModelConfig, ModelInfo, Ranking, Reply, RerankOptions, Result, Runtime, Speech,
+    SpeechOptions, Storage, SystemInfo, Task, TextOptions, TranscribeOptions, Transcript,
+};
+use lariat_core::json::refuse_repeats;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::call::{Call, Started};
+use crate::media::{Buffers, Media};
+use crate::messages::{self, WireMessage};
+use crate::method::{Method, method};
+
+pub const ON_ENGINE: &[Method<Engine>] = &[
+    method!("set_model"(engine; model: ModelConfig) -> () { engine.set_model(model) }),
+    method!("set_adapters"(engine; adapters: Vec<Adapter>) -> () { engine.set_adapters(adapters) }),
+    method!("status"(engine) -> Status { Task::ready(Ok(Status::of(engine))) }),
+    method!("chat"(
+        engine; messages: Vec<WireMessage> => messages::resolve; options: TextOptions
+    ) -> Reply {
+        engine.chat_with(messages, &options)
+    }),
+    method!("complete"(engine; prompt: String; options: TextOptions) -> Reply {
+        engine.complete(prompt, &options)
+    }),
+    method!("tokenize"(engine; text: String) -> Vec<u32> { engine.tokenize(text) }),
+    method!("detokenize"(engine; tokens: Vec<u32>) -> String { engine.detokenize(tokens) }),
+    method!("embed"(engine; texts: Vec<String>; options: EmbedOptions) -> Embeddings {
+        engine.embed(texts, &options)
+    }),
+    method!("rerank"(
+        engine; query: String, documents: Vec<String>; options: RerankOptions
+    ) -> Ranking {
+        engine.rerank(query, documents, &options)
+    }),
+    Method {
+        name: "decide",
+        required: &[
+            ("state", SchemaGenerator::subschema_for::<Value>),
+            ("questions", DecisionRequest::questions_schema),
+        ],
+        optional: &[("model", SchemaGenerator::subschema_for::<String>)],
+        result: SchemaGenerator::subschema_for::<Decisions>,
+        run: decide,
+    },
+    method!("speak"(
+        engine;
+        text: String;
+        options: SpeechOptions => without_speaker, speaker: Option<Media> => speaker_of
+    ) -> Speech {
+        engine.speak(text, &speaker.into_iter().fold(options, SpeechOptions::speaker))
+    }),
+    method!("transcribe"(engine; audio: Media => audio_of; options: TranscribeOptions) -> Transcript {
+        engine.transcribe(audio, &options)
+    }),
+    method!("transcribe_live"(engine; sample_rate: u32; options: TranscribeOptions) -> Transcript {
+        engine.transcribe_live(sample_rate, &options)
+    }),
+];
+
+pub const WITHOUT_ENGINE: &[Method<()>] = &[
+    method!("system_info"(_;; storage: Storage => checked) -> SystemInfo {
+        Task::ready(SystemInfo::detect_with(&storage))
+    }),
+    method!("list"(_;; storage: Storage) -> Vec<CachedModel> { storage.list() }),
+    method!("pull"(_; model: ModelConfig; storage: Storage) -> Vec<PathBuf> { storage.pull(model) }),
+    method!("inspect"(_; model: ModelConfig; storage: Storage) -> Description {
+        storage.inspect(model)
+    }),
+    method!("remove"(_; source: String; storage: Storage) -> u64 { storage.remove(source) }),
+    method!("install_runtime"(
+        _; runtime: Runtime; wheel: Option<PathBuf>, storage: Storage
+    ) -> PathBuf {
+        match wheel {
+            Some(wheel) => storage.install_runtime_from(runtime, wheel),
+            None => storage.install_runtime(runtime),
+        }
+    }),
+];
+
+/// Starts a method of an engine. The request names images and sounds by their index in `buffers`.
+pub fn start(engine: &Engine, method: &str, request: &str, buffers: Vec<&[u8]>) -> Result<Started> {
+    let call = Call::new(request, buffers)?;
+    (find(ON_ENGINE, method, "lariat_start")?.run)(engine, call)
+}
+
+/// Starts a method that needs no engine.
+pub fn manage(method: &str, request: &str) -> Result<Started> {
+    let call = Call::new(request, Vec::new())?;
+    (find(WITHOUT_ENGINE, method, "lariat_manage")?.run)(&(), call)
+}
+
+fn find<'a, T>(methods: &'a [Method<T>], name: &str, function: &str) -> Result<&'a Method<T>> {
+    let unknown = || Error::invalid("method", format!("{function} has no {name:?}"));
+    methods.iter().find(|method| method.name == name).ok_or_else(unknown)
+}
+
+/// What an engine is doing.
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    /// The state of its worker.
+    health: Health,
+    /// Its model, once it has one.
+    model: Option<Arc<ModelInfo>>,
+    /// The id of its worker process, while there is one.
+    worker_pid: Option<u32>,
+}
+
+impl Status {
+    fn of(engine: &Engine) -> Self {
+        Self { health: engine.health(), model: engine.model(), worker_pid: engine.worker_pid() }
+    }
+}
+
+/// The request is in the System One shape, which the library reads itself.
+fn decide(engine: &Engine, mut call: Call) -> Result<Started> {
+    let timeout = call.timeout()?;
+    refuse_repeats(call.json.as_bytes())?;
+    let request = DecisionRequest::try_from(Value::Object(call.fields.take_rest()))?;
+    call.start(timeout, || engine.decide(request))
+}
+
+/// Settings that cannot be used are refused by the call, and not by its task.
+fn checked(storage: Storage, _: &mut Buffers) -> Result<Storage> {
+    storage.validate().map(|()| storage)
+}
+
+fn without_speaker(options: SpeechOptions, _: &mut Buffers) -> Result<SpeechOptions> {
+    match options.speaker {
+        Some(_) => Err(Error::invalid("options.speaker", "put it beside the options")),
+        None => Ok(options),
+    }
+}
+
+fn speaker_of(media: Option<Media>, buffers: &mut Buffers) -> Result<Option<AudioSource>> {
+    media.map(|media| buffers.audio("speaker", media)).transpose()
+}
+
+fn audio_of(media: Media, buffers: &mut Buffers) -> Result<AudioSource> {
+    buffers.audio("audio", media)
+}

@@ -1,0 +1,63 @@
+//! Chat and raw completion.
+
+use lariat_core::{Chat, Complete, Error, Generated, IntoMessages, Message, Reply, TextOptions};
+
+use crate::paths::absolute_media;
+use crate::{Engine, Task};
+
+impl Engine {
+    /// Replies to a conversation, through the model's own chat template.
+    pub fn chat(&self, messages: impl IntoMessages) -> Task<Reply> {
+        self.chat_with(messages, &TextOptions::new())
+    }
+
+    /// Like [`chat`](Self::chat), with options.
+    ///
+    /// With tools, the reply may list calls for the caller to run. One that breaks its tool's
+    /// schema fails the task. A [`ChatSession`](crate::ChatSession) runs them itself.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// use lariat::{Message, Sampling, TextOptions};
+    ///
+    /// let messages = [Message::system("Be brief."), Message::user("What is the capital of France?")];
+    /// let options = TextOptions::new().sampling(Sampling::greedy()).max_tokens(20);
+    /// assert!(engine.chat_with(messages, &options).await?.text.contains("Paris"));
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
+    pub fn chat_with(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<Reply> {
+        let checked = self.chat_with_faults(messages.into_messages(), options.clone());
+        checked.and_then(|Generated { reply, faults }| match faults.into_iter().flatten().next() {
+            Some(fault) => Err(Error::inference(fault)),
+            None => Ok(*reply),
+        })
+    }
+
+    /// A reply, and what is wrong with each of its calls.
+    pub(crate) fn chat_with_faults(
+        &self,
+        mut messages: Vec<Message>,
+        options: TextOptions,
+    ) -> Task<Generated> {
+        if let Err(error) = absolute_media(&mut messages) {
+            return Task::failed(error);
+        }
+        self.run(Chat { messages, options })
+    }
+
+    /// Continues raw text. Spellings of control tokens in it are read as those tokens, so use
+    /// [`chat`](Self::chat) for text that comes from users.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let reply = engine.complete("Once upon a", &lariat::TextOptions::new().max_tokens(1)).await?;
+    /// assert_eq!(reply.usage.completion_tokens, 1);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
+    pub fn complete(&self, prompt: impl Into<String>, options: &TextOptions) -> Task<Reply> {
+        let request = Complete { prompt: prompt.into(), options: options.clone() };
+        self.run(request).and_then(|generated| Ok(*generated.reply))
+    }
+}
