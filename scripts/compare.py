@@ -244,8 +244,8 @@ def main() -> None:
         own = results[True]
         for name, value in own.items():
             pairs[name].append((value, results[False][name]))
-        guessing = [*peer, "--threads", str(options.threads), "--spec-type", "ngram-simple"]
-        with launch(guessing, options.end_tokens) as server:
+        drafting = [*peer, "--threads", str(options.threads), "--spec-type", "ngram-simple"]
+        with launch(drafting, options.end_tokens) as server:
             pairs["rewrite, peer with n-grams, ms"].append(
                 (own["rewrite, ms"], rewrite(server, seed))
             )

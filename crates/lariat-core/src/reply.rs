@@ -65,7 +65,7 @@ pub struct Usage {
     pub cached_tokens: usize,
     /// Tokens generated.
     pub completion_tokens: usize,
-    /// Generated tokens that needed no pass of their own, since they were forced or guessed.
+    /// Generated tokens that needed no pass of their own, since they were forced or drafted.
     pub shortcut_tokens: usize,
 }
 

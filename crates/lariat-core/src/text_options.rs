@@ -44,7 +44,7 @@ pub struct TextOptions {
     /// Makes the same seed, or none, give the same text whatever else is cached or running.
     /// The request reuses no cache and shares no pass, so it is slower.
     pub reproducible: bool,
-    /// Whether to guess ahead from text that repeats, and check the guesses in one pass. It
+    /// Whether to draft tokens from text that repeats, and check the draft in one pass. It
     /// changes the speed, and not the distribution of replies. Default: where it pays.
     pub speculation: Option<bool>,
     /// Chat only: what the model may call. Up to 512 tools, of 1 MiB in all.

@@ -164,7 +164,7 @@ fn capabilities(metadata: &Metadata) -> Capabilities {
         (Feature::Logprobs, Some("LiteRT-LM does not report probabilities as it generates")),
         (Feature::Template, None),
         (Feature::Reproducible, None),
-        (Feature::Speculation, Some("LiteRT-LM cannot check guesses that Lariat makes")),
+        (Feature::Speculation, Some("LiteRT-LM cannot check drafts that Lariat makes")),
         (Feature::Adapters, Some("adapters are GGUF files, which LiteRT-LM cannot read")),
         (Feature::SavedCache, Some("LiteRT-LM cannot export its KV cache")),
         (Feature::ImageInput, text_only),

@@ -73,7 +73,7 @@ impl Bench {
 
     fn measure(&self, engine: &Engine) -> Result<Vec<Figure>> {
         let (driver, parallel) = (self.model.driver(), engine.model().unwrap_or_default().parallel);
-        // Numbered prompts share no cached prefix, and guessing is off so that every token is a pass.
+        // Numbered prompts share no cached prefix, and with no drafts every token is a pass.
         let mut serial = 0;
         let mut ask = |text: &str, tokens: u32| {
             serial += 1;

@@ -7,12 +7,12 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn forced_and_guessed_tokens_save_passes_and_change_nothing() {
+fn forced_and_drafted_tokens_save_passes_and_change_nothing() {
     let (engine, _file) = parrot(&Parrot::endless());
     let reply = |speculation| stream(engine.complete("x", &greedy(101).speculation(speculation))).1;
-    let (plain, guessed) = (reply(false), reply(true));
-    assert_eq!((plain.usage.shortcut_tokens, &plain.text), (0, &guessed.text));
-    assert!(guessed.usage.shortcut_tokens > 20, "{:?}", guessed.usage);
+    let (plain, drafted) = (reply(false), reply(true));
+    assert_eq!((plain.usage.shortcut_tokens, &plain.text), (0, &drafted.text));
+    assert!(drafted.usage.shortcut_tokens > 20, "{:?}", drafted.usage);
 
     let fixed = json!({ "a long key": "and its value" });
     let forced = stream(
@@ -28,8 +28,8 @@ fn forced_and_guessed_tokens_save_passes_and_change_nothing() {
 }
 
 #[test]
-fn guessing_keeps_every_random_choice() {
-    // Hot enough to stray often, so that many guesses are wrong.
+fn drafting_keeps_every_random_choice() {
+    // Hot enough to stray often, so that many drafts are wrong.
     let (engine, _file) = parrot(&Parrot::endless());
     let reply = |seed, speculation| {
         let options = TextOptions::new()
@@ -38,9 +38,9 @@ fn guessing_keeps_every_random_choice() {
         end(engine.complete("x", &options.speculation(speculation))).unwrap()
     };
     for seed in 0..4 {
-        let guessed = reply(seed, true);
-        assert!(guessed.usage.shortcut_tokens > 0 && guessed.text != "la di ".repeat(150));
-        assert_eq!(guessed.text, reply(seed, false).text);
+        let drafted = reply(seed, true);
+        assert!(drafted.usage.shortcut_tokens > 0 && drafted.text != "la di ".repeat(150));
+        assert_eq!(drafted.text, reply(seed, false).text);
     }
 }
 
