@@ -6,8 +6,12 @@ use std::path::Path;
 use std::{env, fs};
 
 /// A model or a file that an example names, and the expression that stands in for it.
-const STAND_INS: [(&str, &str); 5] = [
-    // Now and then this model repeats itself until the context is full.
+const STAND_INS: [(&str, &str); 6] = [
+    // Now and then this model repeats itself until the context is full, so the context is small.
+    (
+        r#"ModelConfig::new("hf://HuggingFaceTB/SmolLM2-135M-Instruct")"#,
+        "ModelConfig::new(lariat_fixtures::SMOLLM2).context(512)",
+    ),
     (
         r#""hf://HuggingFaceTB/SmolLM2-135M-Instruct""#,
         "lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).context(512)",
