@@ -61,7 +61,7 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: cargo package --workspace --locked
+      - run: cargo package --workspace --exclude=lariat-{fixtures,manual,testing} --locked
       - run: scripts/test --features lariat-cli/rpc --test rpc
 
   archive:

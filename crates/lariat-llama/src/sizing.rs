@@ -32,7 +32,7 @@ pub fn free_host_bytes() -> usize {
 }
 
 pub fn default_cache_ram(free_host: usize) -> usize {
-    (free_host / CACHE_RAM_SHARE >> 20).min(MOST_CACHE_RAM_MIB)
+    ((free_host / CACHE_RAM_SHARE) >> 20).min(MOST_CACHE_RAM_MIB)
 }
 
 pub fn default_context(

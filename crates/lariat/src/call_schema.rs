@@ -62,10 +62,10 @@ impl CallSchema {
         compiler.enable_format_assertions();
         // The default loader would read any local file that a `$ref` names.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let compiled = compiler
-            .add_resource(PLACE, schema)
-            .and_then(|()| compiler.compile(PLACE, &mut schemas));
-        compiled.map(|index| (schemas, index)).map_err(|error| format!("{error:#}"))
+        let describe = |error| format!("{error:#}");
+        compiler.add_resource(PLACE, schema).map_err(describe)?;
+        let index = compiler.compile(PLACE, &mut schemas).map_err(describe)?;
+        Ok((schemas, index))
     }
 
     fn replace_patterns(&self, part: &mut Map<String, Value>, strings: &BTreeSet<&str>) {

@@ -19,7 +19,7 @@ pub enum Lifecycle {
     Stopped,
     Loading {
         worker: Watched,
-        spec: LoadSpec,
+        spec: Box<LoadSpec>,
         since: Instant,
     },
     Ready {
@@ -136,7 +136,7 @@ impl Supervisor {
         if let (Lifecycle::Stopped, Some(entry)) =
             (&self.lifecycle, self.pending.entries.get_mut(&id))
             && let Phase::Fetched(spec) = std::mem::replace(&mut entry.phase, Phase::Loading)
-            && let Err(error) = self.start_worker(spec)
+            && let Err(error) = self.start_worker(*spec)
         {
             self.pending.finish(id, Err(error));
         }
@@ -162,7 +162,7 @@ impl Supervisor {
         let since = Instant::now();
         let link = worker::spawn(&self.config, spec.clone(), notify)?;
         let worker = Watched { link, serial, watchdog: Watchdog::new(self.config.limits) };
-        self.lifecycle = Lifecycle::Loading { worker, spec, since };
+        self.lifecycle = Lifecycle::Loading { worker, spec: Box::new(spec), since };
         Ok(())
     }
 

@@ -20,7 +20,7 @@ pub enum Phase {
     /// A `set_model` whose files a thread is downloading or importing.
     Fetching(CancelToken),
     /// A `set_model` that is waiting for the old worker to stop.
-    Fetched(LoadSpec),
+    Fetched(Box<LoadSpec>),
     /// A `set_model` that the worker is loading.
     Loading,
     /// Other work on a thread of its own.

@@ -70,7 +70,7 @@ impl Supervisor {
         self.lifecycle = match self.lifecycle.take() {
             Lifecycle::Loading { mut worker, spec, since } => {
                 worker.watchdog.reset();
-                self.model = Some(Model { spec, info, load_time: since.elapsed() });
+                self.model = Some(Model { spec: *spec, info, load_time: since.elapsed() });
                 for id in self.pending.ids(|entry| matches!(entry.phase, Phase::Loading)) {
                     self.pending.finish(id, Ok(Output::Done));
                 }

@@ -105,7 +105,7 @@ impl Supervisor {
     pub(super) fn blocking_job_ended(&mut self, id: RequestId, found: Result<Option<LoadSpec>>) {
         let Some(entry) = self.pending.entries.get_mut(&id) else { return };
         match found {
-            Ok(Some(spec)) if entry.stop.is_none() => entry.phase = Phase::Fetched(spec),
+            Ok(Some(spec)) if entry.stop.is_none() => entry.phase = Phase::Fetched(Box::new(spec)),
             Ok(None) => {
                 // The job has had its effect, so a late cancel must not hide that.
                 entry.stop = None;
