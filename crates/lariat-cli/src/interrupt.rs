@@ -37,7 +37,7 @@ pub fn install() -> std::io::Result<()> {
         }
         std::process::exit(EXIT_CODE.into());
     };
-    Ok(ctrlc::set_handler(handler).map_err(io::Error::other)?)
+    ctrlc::set_handler(handler).map_err(io::Error::other)
 }
 
 pub fn is_exiting() -> bool {

@@ -17,7 +17,7 @@ pub fn conversation(roles: &str, is_padded: bool) -> (Vec<Message>, usize) {
         let mut text = format!("w{index}");
         if is_padded && "su".contains(role) {
             text += &"w".repeat(padding + 1);
-            padding += padding + 1;
+            padding = 2 * padding + 1;
         }
         match role {
             's' => Message::system(text),
