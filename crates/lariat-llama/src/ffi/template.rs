@@ -68,6 +68,14 @@ struct Trigger {
     value: String,
 }
 
+/// llama.cpp rethrows a syntax error as its base class, whose message is only the class's name.
+fn compile_error() -> String {
+    match shim::last_error() {
+        cause if cause == "std::exception" => "it has a Jinja syntax error".into(),
+        cause => cause,
+    }
+}
+
 impl Template {
     /// Compiles the model's own template.
     pub fn new(model: &Model) -> Result<Self, String> {
@@ -79,7 +87,7 @@ impl Template {
         let source = shim::c_string(source)?;
         // SAFETY: the model and the source are live, and the shim catches exceptions.
         let raw = unsafe { sys::chat_shim_templates_init(model.raw(), source.as_ptr()) };
-        NonNull::new(raw).map(Self).ok_or_else(shim::last_error)
+        NonNull::new(raw).map(Self).ok_or_else(compile_error)
     }
 
     /// What llama.cpp found the template to do, as `supports_tools` and the like.

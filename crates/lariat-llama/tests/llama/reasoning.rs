@@ -78,3 +78,14 @@ fn a_template_and_its_arguments_replace_the_models_own() {
     assert_eq!(tokens("<|im_end|>"), "<|im_end|>100hi".len());
     assert_invalid(engine.chat_with("hi", &greedy(4).template("{% for %}")), "template");
 }
+
+#[test]
+fn a_template_that_does_not_parse_is_refused_for_its_syntax() {
+    let (engine, _file) = parrot(&Parrot::saying(["ok"]));
+    for source in
+        ["{{ role }", "{% for m in messages %}x", "{% if\u{A0}x %}{% endif %}", "{{ “a” }}"]
+    {
+        let error = end(engine.chat_with("hi", &greedy(4).template(source))).unwrap_err();
+        assert_eq!(error.to_string(), "invalid template: it has a Jinja syntax error", "{source}");
+    }
+}
