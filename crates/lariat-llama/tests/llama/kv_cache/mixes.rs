@@ -93,7 +93,9 @@ fn mix(family: Family, seed: u64, tally: &mut Tally) {
             }
             chat.messages.push(Message::assistant(reply));
         }
-        run_unevenly(&mut warm, &mut random);
+        // Passes are sized by the clock, so the number of steps varies. With a generator of their
+        // own, the steps do not change the chats that a seed gives.
+        run_unevenly(&mut warm, &mut random.fork());
         check(
             &mut warm,
             &mut cold,
