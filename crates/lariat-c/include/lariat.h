@@ -45,6 +45,8 @@ enum LariatStatus
   LARIAT_STATUS_WORKER_LOST = 12,
   // Native code never let go of the model.
   LARIAT_STATUS_CLEANUP_UNVERIFIED = 13,
+  // The model would not fit in memory. The message gives the bytes needed and free.
+  LARIAT_STATUS_OUT_OF_MEMORY = 14,
   // A null pointer, a handle that is not live, or a call out of turn. Nothing was done.
   LARIAT_STATUS_MISUSE = 100,
   // A bug in Lariat.

@@ -39,6 +39,8 @@ pub enum LariatStatus {
     WorkerLost = 12,
     /// Native code never let go of the model.
     CleanupUnverified = 13,
+    /// The model would not fit in memory. The message gives the bytes needed and free.
+    OutOfMemory = 14,
     /// A null pointer, a handle that is not live, or a call out of turn. Nothing was done.
     Misuse = 100,
     /// A bug in Lariat.
@@ -111,6 +113,7 @@ impl From<ErrorKind> for LariatStatus {
             ErrorKind::Closed => Self::Closed,
             ErrorKind::WorkerLost => Self::WorkerLost,
             ErrorKind::CleanupUnverified => Self::CleanupUnverified,
+            ErrorKind::OutOfMemory => Self::OutOfMemory,
             _ => Self::Internal,
         }
     }

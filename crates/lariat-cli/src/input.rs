@@ -5,22 +5,31 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use lariat::MAX_TEXT_BYTES;
 
 use crate::failure::{Failure, Result};
 use crate::output::note;
 
-/// All of `source`, exactly as it is.
+/// `source` as UTF-8, if a byte-order mark says that it is UTF-16, and otherwise as it is.
+pub fn decoded<R: Read>(source: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source)
+}
+
+/// All the text of `source`, with nothing taken out.
 pub fn read_exactly(source: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let unreadable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{name} {why}"));
     let limit = MAX_TEXT_BYTES as u64 + 1;
-    source
+    decoded(source)
         .take(limit)
         .read_to_end(&mut bytes)
         .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(unreadable(&format!("is above the limit of {MAX_TEXT_BYTES} bytes")));
+    }
+    if bytes.contains(&0) {
+        return Err(unreadable(&"has NUL characters, so it is not UTF-8 text; save it as UTF-8"));
     }
     String::from_utf8(bytes)
         .map_err(|error| unreadable(&format!("is not UTF-8 text ({error}); save it as UTF-8")))

@@ -1,18 +1,18 @@
 //! Reads standard input a line at a time, in batches of whatever has arrived.
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Stdin};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 
 use lariat::MAX_TEXT_BYTES;
 
 use crate::failure::{Failure, Result};
-use crate::input::{read_exactly, tidy};
+use crate::input::{decoded, read_exactly, tidy};
 
 /// Enough lines to keep the model busy, and few enough that their results take little memory.
 const BATCH_LINES: usize = 256;
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Lines {
-    input: BufReader<Stdin>,
+    input: BufReader<Box<dyn Read>>,
     count: usize,
 }
 
@@ -22,7 +22,8 @@ impl Lines {
         if io::stdin().is_terminal() {
             return Err(Self::none(what));
         }
-        Ok(Self { input: BufReader::with_capacity(BUFFER_BYTES, io::stdin()), count: 0 })
+        let input: Box<dyn Read> = Box::new(decoded(io::stdin()));
+        Ok(Self { input: BufReader::with_capacity(BUFFER_BYTES, input), count: 0 })
     }
 
     pub fn none(what: &str) -> Failure {
@@ -46,7 +47,7 @@ impl Lines {
     }
 
     /// The next line, without its ending or a byte-order mark.
-    fn line(&mut self) -> Result<Option<String>> {
+    pub fn line(&mut self) -> Result<Option<String>> {
         let mut bytes = Vec::new();
         (&mut self.input).take(MAX_TEXT_BYTES as u64 + 1).read_until(b'\n', &mut bytes)?;
         if bytes.is_empty() {

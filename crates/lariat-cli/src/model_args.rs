@@ -45,6 +45,9 @@ pub struct ModelArgs {
     /// Where the model runs
     #[arg(long, default_value = "auto")]
     device: DeviceArg,
+    /// Load the model even if it seems not to fit in free memory
+    #[arg(long)]
+    overcommit: bool,
     /// Whether native code runs in this process or in a child
     #[arg(long, default_value = if cfg!(unix) { "process" } else { "thread" })]
     isolation: IsolationArg,
@@ -86,6 +89,7 @@ impl ModelArgs {
         config.cache_type = self.cache_type;
         config.cache_ram = self.cache_ram;
         config.rpc.clone_from(&self.rpc);
+        config.overcommit = self.overcommit;
         config.image_tokens = self.image_tokens;
         config.device(match self.device {
             DeviceArg::Auto => Device::Auto,

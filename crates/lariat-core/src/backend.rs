@@ -1,5 +1,8 @@
 //! The seam between Lariat and a native runtime.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use crate::{CancelToken, Error, Event, Job, Output, RequestId, Result};
 
 /// A loaded model, driven one bounded step at a time. It owns no queue and no thread policy.
@@ -10,6 +13,27 @@ pub trait Backend {
     /// until it finishes or is removed.
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>>;
 
+    /// What does the costly part of admitting, away from the thread that steps the model.
+    fn preparer(&self) -> Option<Arc<dyn Preparer>> {
+        None
+    }
+
+    /// Like [`admit`](Self::admit), for a job that its own preparer has prepared.
+    fn admit_prepared(
+        &mut self,
+        _id: RequestId,
+        _prepared: Preparation,
+        _cancel: &CancelToken,
+    ) -> Result<Option<Output>> {
+        Err(Error::inference("the backend has no preparer"))
+    }
+
+    /// Whether its long native calls all send [heartbeats](Host::heartbeat). If so, one that uses
+    /// the CPU and sends none is spinning.
+    fn sends_heartbeats(&self) -> bool {
+        false
+    }
+
     /// Advances as many of `runnable` as there is room for, preferring the earlier ones, and at
     /// least one. A request that is kept but not listed is paused: it must not hold up the others.
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host);
@@ -19,6 +43,23 @@ pub trait Backend {
 
     /// There is nothing to run for now, so threads should stop spinning.
     fn rest(&mut self) {}
+}
+
+/// What a [`Preparer`] hands to its backend.
+pub type Preparation = Box<dyn Any + Send>;
+
+/// Gets jobs ready on other threads, while the model goes on with those that it has.
+pub trait Preparer: Send + Sync {
+    /// Whether it prepares this kind of job. Any other goes to [`Backend::admit`].
+    fn takes(&self, job: &Job) -> bool;
+
+    /// Checks a job once, and gives one preparation for each of these [choices](Job::choice).
+    fn prepare(
+        &self,
+        job: &Job,
+        choices: &[usize],
+        cancel: &CancelToken,
+    ) -> Result<Vec<Preparation>>;
 }
 
 /// What a backend reports to during a step.

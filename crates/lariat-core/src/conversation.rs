@@ -63,7 +63,7 @@ pub(crate) fn validate(messages: &[Message]) -> Result<()> {
     Ok(())
 }
 
-fn text_bytes(message: &Message) -> usize {
+pub(crate) fn text_bytes(message: &Message) -> usize {
     let calls = message
         .tool_calls
         .iter()

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Memory;
+
 /// The result of any Lariat call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -113,6 +115,23 @@ pub enum Error {
         /// What did not stop.
         reason: String,
     },
+    /// The model would not fit in memory, so it was not loaded.
+    #[error(
+        "the model needs about {} MiB of memory, and {} MiB of {} are free; free some, choose a \
+         smaller context or model, or allow overcommit",
+        needed.div_ceil(1 << 20),
+        free >> 20,
+        total >> 20
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The bytes of its weights, cache and buffers.
+        needed: u64,
+        /// The bytes that the process could still take.
+        free: u64,
+        /// The machine's bytes, or the limit that is set for the process.
+        total: u64,
+    },
 }
 
 /// An [`Error`] without its details. Each kind is described at the variant of the same name.
@@ -133,6 +152,7 @@ pub enum ErrorKind {
     Closed,
     WorkerLost,
     CleanupUnverified,
+    OutOfMemory,
 }
 
 impl Error {
@@ -152,6 +172,7 @@ impl Error {
             Self::Closed => ErrorKind::Closed,
             Self::WorkerLost { .. } => ErrorKind::WorkerLost,
             Self::CleanupUnverified { .. } => ErrorKind::CleanupUnverified,
+            Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
         }
     }
 }
@@ -205,6 +226,10 @@ impl Error {
 
     pub fn worker_lost(reason: impl ToString, signal: Option<i32>, log_tail: String) -> Self {
         Self::WorkerLost { reason: reason.to_string(), signal, log_tail }
+    }
+
+    pub fn out_of_memory(needed: u64, Memory { free, total }: Memory) -> Self {
+        Self::OutOfMemory { needed, free, total }
     }
 
     pub fn cleanup_unverified(reason: impl ToString) -> Self {

@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 /// The most text in one request: about two million tokens.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;
+/// The most log probabilities in one reply, those of the likeliest tokens included. They take 100 MB.
+pub const MAX_REPLY_LOGPROBS: usize = 1 << 20;
 /// Far above any real schema, and below what any parser on the way would refuse.
 const MAX_JSON_DEPTH: usize = 100;
 /// The most texts or documents in one request. Their vectors can take a gigabyte.

@@ -73,6 +73,9 @@ pub struct ModelConfig {
     pub rpc: Vec<String>,
     /// Where to run.
     pub device: Device,
+    /// Loads the model even if it seems not to fit in free memory. The system may then page its
+    /// weights in and out, which is slow, or end the process.
+    pub overcommit: bool,
 }
 
 options!(ModelConfig {
@@ -87,6 +90,7 @@ options!(ModelConfig {
     image_tokens,
     rpc,
     device,
+    overcommit,
 });
 
 impl ModelConfig {
@@ -104,6 +108,7 @@ impl ModelConfig {
         parallel: usize,
         image_tokens: usize,
         device: Device,
+        overcommit: bool,
     }
 
     /// Sets [`projector`](field@Self::projector).
@@ -155,6 +160,7 @@ impl fmt::Debug for ModelConfig {
             .field("image_tokens", &self.image_tokens)
             .field("rpc", &self.rpc)
             .field("device", &self.device)
+            .field("overcommit", &self.overcommit)
             .finish_non_exhaustive()
     }
 }

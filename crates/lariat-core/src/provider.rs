@@ -32,6 +32,12 @@ pub trait Provider: Sync {
     /// Reads what a model's files say about it, without loading it.
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary>;
 
+    /// Roughly the bytes of the host's memory that a model takes once it is loaded and in use.
+    /// Where a quick upper bound is within `free`, that will do.
+    fn memory_needed(&self, spec: &LoadSpec, _free: u64) -> Result<u64> {
+        Ok(spec.files().filter_map(|file| file.metadata().ok()).map(|about| about.len()).sum())
+    }
+
     /// Loads a model. It is called on the thread that will step the backend.
     fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded>;
 
@@ -56,13 +62,20 @@ pub trait Provider: Sync {
 }
 
 impl dyn Provider {
-    /// Loads a model, unless `spec` has a setting that the provider does not declare.
+    /// Loads a model, unless `spec` has a setting that the provider does not declare, or the model
+    /// would not fit in memory.
     pub fn load_checked(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
         let projector = spec.projector.as_ref().map(|_| "projector");
         self.refuse_undeclared(
             projector.into_iter().chain(spec.settings.given()),
-            self.settings(),
+            &[self.settings(), &["overcommit"]].concat(),
         )?;
+        if let Some(memory) = spec.memory.filter(|_| !spec.settings.overcommit) {
+            let needed = self.memory_needed(spec, memory.free)?;
+            if needed > memory.free {
+                return Err(Error::out_of_memory(needed, memory));
+            }
+        }
         let mut loaded = self.load(spec, monitor)?;
         (loaded.info.runtime, loaded.info.backend) = (self.runtime(), self.name().into());
         Ok(loaded)
@@ -115,6 +128,24 @@ pub struct LoadSpec {
     pub home: PathBuf,
     /// Set by the supervisor, so that a restarted worker has the adapters of the last.
     pub adapters: Vec<Adapter>,
+    /// Measured by the worker just before the load, if the system tells.
+    pub memory: Option<Memory>,
+}
+
+impl LoadSpec {
+    /// The weights and the projector.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.weights.iter().chain(&self.projector)
+    }
+}
+
+/// The host's memory in bytes, within any limit that is set for this process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Memory {
+    /// What the process can still take.
+    pub free: u64,
+    /// What it could take if nothing else were running.
+    pub total: u64,
 }
 
 /// A model that is ready for requests.

@@ -57,6 +57,12 @@ options!(Sampling {
 });
 
 impl Sampling {
+    /// The settings for one of several replies to a prompt.
+    #[doc(hidden)]
+    pub fn of_choice(&self, index: usize) -> Self {
+        Self { seed: self.seed.map(|seed| seed.wrapping_add(index as u64)), ..self.clone() }
+    }
+
     /// The model's own defaults.
     pub fn new() -> Self {
         Self::default()

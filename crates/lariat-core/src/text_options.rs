@@ -13,6 +13,8 @@ const MAX_STOPS: usize = 64;
 const MAX_STOP_BYTES: usize = 1024;
 const MAX_TOP_LOGPROBS: usize = 100;
 const MAX_TEMPLATE_BYTES: usize = 1 << 20;
+const MAX_TEMPLATE_ARGS: usize = 1024;
+const MAX_SALT_BYTES: usize = 1024;
 
 /// The options of a chat or completion request.
 ///
@@ -39,7 +41,8 @@ pub struct TextOptions {
     pub trim: bool,
     /// A shape that the text must have. The model is not shown it, so ask for it in words too.
     pub format: Option<Format>,
-    /// Reports each token's probability, with this many of the likeliest tokens: up to 100.
+    /// Reports each token's probability, with this many of the likeliest tokens: up to 100. A
+    /// reply fails once it has more than 1,048,576 probabilities in all.
     pub logprobs: Option<usize>,
     /// Makes the same seed, or none, give the same text whatever else is cached or running.
     /// The request reuses no cache and shares no pass, so it is slower.
@@ -59,11 +62,14 @@ pub struct TextOptions {
     pub reasoning_budget: Option<usize>,
     /// Chat only: the Jinja source of a template to use instead of the model's. Up to 1 MiB.
     pub template: Option<String>,
-    /// Chat only: more variables for the template, such as `reasoning_effort`.
+    /// Chat only: more variables for the template, such as `reasoning_effort`. Up to 1,024, of 1 MiB in all.
     pub template_args: Map<String, Value>,
     /// Chat only: carry on the last message, which is the assistant's, instead of starting a new
     /// turn. The reply is the continuation alone, and a format applies to the two together.
     pub continue_final_message: bool,
+    /// Shares cached prompts only with requests that have the same salt, so that clients cannot
+    /// learn each other's prompts from `cached_tokens` or from speed. 1 to 1,024 bytes.
+    pub cache_salt: Option<String>,
 }
 
 options!(TextOptions {
@@ -82,6 +88,7 @@ options!(TextOptions {
     template,
     template_args,
     continue_final_message,
+    cache_salt,
 } including sampling: Sampling);
 
 impl TextOptions {
@@ -116,6 +123,12 @@ impl TextOptions {
     #[must_use]
     pub fn template(self, source: impl Into<String>) -> Self {
         Self { template: Some(source.into()), ..self }
+    }
+
+    /// Sets [`cache_salt`](field@Self::cache_salt).
+    #[must_use]
+    pub fn cache_salt(self, salt: impl Into<String>) -> Self {
+        Self { cache_salt: Some(salt.into()), ..self }
     }
 
     /// Adds a variable for the template.
@@ -171,6 +184,12 @@ impl TextOptions {
             MAX_TEMPLATE_BYTES,
             "bytes",
         )?;
+        if self.cache_salt.as_ref().is_some_and(|salt| !(1..=MAX_SALT_BYTES).contains(&salt.len()))
+        {
+            let reason = format!("it must have 1 to {MAX_SALT_BYTES} bytes");
+            return Err(Error::invalid("cache_salt", reason));
+        }
+        at_most("template_args", self.template_args.len(), MAX_TEMPLATE_ARGS, "variables")?;
         let arguments = self
             .template_args
             .iter()
@@ -189,6 +208,19 @@ impl TextOptions {
             ToolChoice::Auto | ToolChoice::Required => true,
         };
         self.tools.iter().filter(is_callable).collect()
+    }
+
+    /// Roughly the bytes that a template or a grammar has to read.
+    pub(crate) fn bytes(&self) -> usize {
+        let (schema, source) = match &self.format {
+            Some(Format::JsonSchema(schema)) => (Some(schema), self.template.as_ref()),
+            Some(Format::Gbnf(source) | Format::Regex(source)) => (None, Some(source)),
+            _ => (None, self.template.as_ref()),
+        };
+        let values = self.tools.iter().map(|tool| &tool.parameters);
+        let values = values.chain(self.template_args.values()).chain(schema);
+        let of_values: usize = values.filter_map(|value| json_size("", value).ok()).sum();
+        of_values + source.map_or(0, String::len)
     }
 
     pub(crate) fn features(&self) -> impl Iterator<Item = Feature> {

@@ -1,7 +1,7 @@
 //! Turns token bytes into text that is safe to stream.
 
 /// Holds back bytes that are not yet a whole character, and text that may become a stop string.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct TextStream {
     stops: Vec<String>,
     partial_char: Vec<u8>,

@@ -4,6 +4,8 @@ use crate::{Error, Message, Result, Role};
 
 /// The most room that trimming frees for the reply, as a share of the context.
 const REPLY_SHARE: usize = 4;
+/// A conversation of more turns is sized up from its end, so that the cost follows the context.
+const TURNS_TRIED_WHOLE: usize = 256;
 
 /// Renders the conversation if it leaves room for a reply, or else a tail of whole turns with
 /// every system message. A turn starts at a user message, so a tool result stays with its call.
@@ -26,8 +28,17 @@ pub fn fit_turns<P>(
         render(&kept).map(|(prompt, tokens)| (prompt, tokens, messages.len() - kept.len()))
     };
 
+    let (mut low, mut high, mut turns) = (0, cuts.len() - 1, TURNS_TRIED_WHOLE);
+    while low == 0 && turns < cuts.len() {
+        match render_from(cuts[cuts.len() - turns]) {
+            Ok((_, tokens, _)) if tokens <= budget => turns *= 2,
+            Ok(_) | Err(Error::ContextExceeded { .. }) => low = cuts.len() - turns + 1,
+            Err(error) => return Err(error),
+        }
+    }
+
     // A binary search over the cuts, which tries the usual case of no cut first.
-    let (mut low, mut high, mut probe) = (0, cuts.len() - 1, 0);
+    let mut probe = if low == 0 { 0 } else { low.midpoint(high) };
     let mut best = None;
     while low < high {
         match render_from(cuts[probe]) {
@@ -65,6 +76,22 @@ mod tests {
         assert_eq!(fit(3, 80), Ok(("S1a2a?".into(), 2)));
         assert_eq!(fit(9, 60), Ok(("S8a?".into(), 16)));
         assert_eq!(fit(9, 21), Ok(("S?".into(), 18)));
+    }
+
+    #[test]
+    fn a_very_long_conversation_is_never_rendered_whole_unless_it_fits() {
+        let messages = vec![Message::user("?"); 9999];
+        let fit = |context| {
+            let mut rendered = 0;
+            let fitted = fit_turns(&messages, context, Some(1), |kept| {
+                rendered += kept.len();
+                Ok((kept.len(), kept.len()))
+            });
+            (fitted.unwrap().0, rendered)
+        };
+        let (kept, rendered) = fit(401);
+        assert!(kept == 300 && rendered < 5000, "{kept} kept, {rendered} rendered");
+        assert_eq!(fit(10_000).0, 9999);
     }
 
     #[test]

@@ -33,6 +33,7 @@ const TEXT: &[&str] = &[
     "reasoning_budget",
     "template",
     "template_args",
+    "cache_salt",
 ];
 
 /// `.litertlm` bundles, on LiteRT-LM.

@@ -85,7 +85,7 @@ impl Header {
     }
 
     /// The sampling that the model's authors recorded in the file, unless it is out of range.
-    pub(crate) fn recommended_sampling(&self) -> Sampling {
+    pub fn recommended_sampling(&self) -> Sampling {
         let number = |name: &str| self.number(&format!("general.sampling.{name}"));
         let mut sampling = Sampling::new();
         sampling.temperature = number("temp").map(|value| value as f32);

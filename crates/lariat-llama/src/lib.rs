@@ -5,7 +5,10 @@ mod chat;
 mod control_escape;
 mod cpu;
 mod encoder;
+mod estimate;
 mod ffi;
+#[doc(hidden)]
+pub mod fuzz;
 mod gguf;
 mod load;
 mod placement;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{
     Backend, Device, Error, Feature, LoadSpec, Loaded, ModelInfo, Monitor, Progress, Result,
@@ -23,7 +23,7 @@ use crate::tokenizer::Tokenizer;
 use crate::{Header, placement, sizing};
 
 /// Holds the longest passage of speech or window of audio, with room to spare.
-const DEFAULT_SPEECH_CONTEXT: usize = 2048;
+pub const DEFAULT_SPEECH_CONTEXT: usize = 2048;
 const DEFAULT_PARALLEL: usize = 4;
 
 /// Loads the model that `spec` names.
@@ -41,13 +41,30 @@ struct Loading<'a> {
     monitor: Monitor<'a>,
     cancel_points: bool,
     header: Header,
-    model: Rc<Model>,
-    tokenizer: Rc<Tokenizer>,
+    model: Arc<Model>,
+    tokenizer: Arc<Tokenizer>,
     info: ModelInfo,
-    /// What the caller asked of a text model's context, with the least that it gets by default.
     settings: ContextSettings,
     /// The bytes of the host's memory that are free beside the weights.
     free_host: usize,
+}
+
+/// What the caller asked of a text model's context, with the least that it gets by default.
+pub fn context_settings(spec: &LoadSpec) -> ContextSettings {
+    ContextSettings {
+        cells: spec.settings.context.unwrap_or(sizing::LEAST_CONTEXT),
+        sequences: spec.settings.parallel.unwrap_or(DEFAULT_PARALLEL),
+        batch: PASS_TOKENS,
+        threads: spec.settings.threads.unwrap_or_else(crate::default_threads),
+        hidden_states: false,
+        cache_type: spec.settings.cache_type.unwrap_or_default(),
+    }
+}
+
+/// Whether a model that is not for speech writes text.
+pub fn generates_text(header: &Header, model: &Model) -> bool {
+    let reads_both_ways = header.architecture_key("attention.causal") == Some(&false.into());
+    model.is_decoder_only() && !reads_both_ways && Purpose::of(header, model).is_none()
 }
 
 fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<Loaded> {
@@ -59,24 +76,16 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
         ));
     }
     let projector = spec.projector.as_deref().map(read_projector).transpose()?;
-    let threads = spec.settings.threads.unwrap_or_else(crate::default_threads);
-    let settings = ContextSettings {
-        cells: spec.settings.context.unwrap_or(sizing::LEAST_CONTEXT),
-        sequences: spec.settings.parallel.unwrap_or(DEFAULT_PARALLEL),
-        batch: PASS_TOKENS,
-        threads,
-        hidden_states: false,
-        cache_type: spec.settings.cache_type.unwrap_or_default(),
-    };
+    let settings = context_settings(spec);
     let projector_bytes = projector.as_ref().map_or(0, |(_, header)| header.bytes as usize);
     let offload = placement::choose(spec, MemoryReserve { context: settings, projector_bytes })?;
     // Mapped weights count as free memory, so this is read first and their size is taken off.
-    let free_before = sizing::free_host_bytes();
+    let free_before = sizing::free_host_bytes(spec.memory);
     let (model, log) =
         with_progress(monitor, "", |report| Model::load(&spec.weights, offload, report))?;
-    let model = Rc::new(model);
+    let model = Arc::new(model);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
-    let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);
+    let tokenizer = Arc::new(Tokenizer::new(vocab, &header)?);
 
     let mut info = ModelInfo::default();
     let file_name = spec.weights[0].file_stem().unwrap_or_default().to_string_lossy();
@@ -89,7 +98,7 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
         return Err(Error::model("no layer of the model fits in the GPU's free memory"));
     }
     info.vocabulary = tokenizer.vocab.tokens().len();
-    info.threads = threads;
+    info.threads = settings.threads;
     info.capabilities.set(Feature::Tokenize, None);
 
     let host_weights = info.weights.get("CPU").map_or(0, |&bytes| bytes as usize);
@@ -118,17 +127,15 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
         return Err(Error::unsupported("cache_ram", "it applies to text models"));
     }
     monitor.cancel.check()?;
-    let backend = Box::new(LlamaBackend { tokenizer: loading.tokenizer, runner });
+    let backend = Box::new(LlamaBackend::new(loading.tokenizer, runner));
     Ok(Loaded { info: loading.info, backend })
 }
 
 impl Loading<'_> {
     fn runner(&mut self, projector: Option<(&Path, Header)>) -> Result<Option<Box<dyn Backend>>> {
         let speech = family_of(&self.header, &self.tokenizer);
-        let reads_both_ways =
-            self.header.architecture_key("attention.causal") == Some(&false.into());
         let purpose = Purpose::of(&self.header, &self.model).filter(|_| speech.is_none());
-        let generates = self.model.is_decoder_only() && !reads_both_ways && purpose.is_none();
+        let generates = generates_text(&self.header, &self.model);
         let kind = match speech {
             Some(Family::Speaker(_)) => "a text-to-speech model",
             Some(Family::Recognizer(_)) => "a speech recogniser",
@@ -190,6 +197,7 @@ impl Loading<'_> {
             KvCache::new(context, kind, cache_ram.saturating_mul(1 << 20)),
             self.info.device == Device::Cpu,
             self.spec.settings.threads.is_none(),
+            prompter.load.clone(),
         );
         Ok(Box::new(TextRunner::new(&self.model, self.spec, prompter, stepper)))
     }

@@ -36,6 +36,7 @@ const TEXT: &[&str] = &[
     "template",
     "template_args",
     "continue_final_message",
+    "cache_salt",
 ];
 
 /// GGUF files, on llama.cpp.
@@ -88,6 +89,10 @@ impl Provider for LlamaCpp {
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {
         let Header { bytes, weights_by_type, metadata, .. } = Header::read_shards(weights)?;
         Ok(FileSummary { bytes, weights_by_type, metadata })
+    }
+
+    fn memory_needed(&self, spec: &LoadSpec, free: u64) -> Result<u64> {
+        crate::estimate::memory_needed(spec, free)
     }
 
     fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {

@@ -1,9 +1,9 @@
 //! The sizes that a text model gets when the caller names none, from the memory that is free.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use lariat_core::Result;
+use lariat_core::{Memory, Result};
 
 use crate::ffi::{Context, ContextSettings, Model};
 
@@ -19,16 +19,12 @@ const MOST_CACHE_RAM_MIB: usize = 8192;
 /// llama.cpp sizes its caches in steps of this many cells.
 const CELL_STEP: usize = 256;
 
-/// The bytes that this process can still take, within its container's limit.
-pub fn free_host_bytes() -> usize {
+/// The bytes that this process can still take without paging, within the limit that was measured.
+pub fn free_host_bytes(limit: Option<Memory>) -> usize {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    // Asking for the limits panics where the total is unknown.
-    let limits = (system.total_memory() > 0).then(|| system.cgroup_limits()).flatten();
-    // A container's own figure for free memory counts cached files as used.
-    let in_container =
-        limits.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_container).try_into().unwrap_or(usize::MAX)
+    let free = system.available_memory().min(limit.map_or(u64::MAX, |memory| memory.free));
+    free.try_into().unwrap_or(usize::MAX)
 }
 
 pub fn default_cache_ram(free_host: usize) -> usize {
@@ -36,7 +32,7 @@ pub fn default_cache_ram(free_host: usize) -> usize {
 }
 
 pub fn default_context(
-    model: &Rc<Model>,
+    model: &Arc<Model>,
     settings: ContextSettings,
     free_host: usize,
 ) -> Result<usize> {
@@ -51,7 +47,7 @@ pub fn default_context(
 
 /// What one more token of context costs in each type of buffer. Every architecture lays its cache
 /// out differently, so this makes two small ones and compares them.
-fn bytes_a_cell(model: &Rc<Model>, settings: ContextSettings) -> Result<BTreeMap<String, usize>> {
+fn bytes_a_cell(model: &Arc<Model>, settings: ContextSettings) -> Result<BTreeMap<String, usize>> {
     let small = ContextSettings { sequences: 1, batch: 64, threads: 1, ..settings };
     // Sliding-window layers stop growing at a window and a batch.
     let window = Some(model.sliding_window()).filter(|&window| window <= LEAST_CONTEXT);
@@ -88,7 +84,7 @@ mod tests {
     fn context(family: Family, trained: usize, cache_type: CacheType, free: usize) -> usize {
         let file = NoiseModel { trained_context: trained, ..family.model() }.file();
         let files = std::slice::from_ref(&file.path);
-        let model = Rc::new(Model::load(files, Offload::none(), &|_| true).unwrap().0);
+        let model = Arc::new(Model::load(files, Offload::none(), &|_| true).unwrap().0);
         let settings = ContextSettings {
             cells: 0,
             sequences: 4,

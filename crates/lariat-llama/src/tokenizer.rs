@@ -1,5 +1,7 @@
 //! Text to tokens and back, for whole strings and for prompts.
 
+use std::collections::HashSet;
+
 use lariat_core::{CancelToken, Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,7 +12,7 @@ use crate::unigram::Unigram;
 use crate::word_pieces::WordPieces;
 
 /// Tokenizing cannot be interrupted, so a longer prompt is first sized up in slices.
-const SIZE_UP_ABOVE: usize = 256 << 10;
+const SIZE_UP_ABOVE: usize = 64 << 10;
 const SLICE_BYTES: usize = 16 << 10;
 
 pub struct Tokenizer {
@@ -20,6 +22,10 @@ pub struct Tokenizer {
     composes: bool,
     word_pieces: Option<WordPieces>,
     unigram: Option<Unigram>,
+    /// The tokens of a line break, if the vocabulary can write one.
+    newline: Option<Vec<Token>>,
+    /// The bytes of the longest token.
+    longest: usize,
 }
 
 impl Tokenizer {
@@ -28,32 +34,50 @@ impl Tokenizer {
         let word_pieces = WordPieces::of(&vocab, header)?;
         let unigram = Unigram::of(&vocab, header)?;
         let controls = ControlSpellings::new(&vocab)?;
-        Ok(Self { controls, vocab, composes, word_pieces, unigram })
+        let longest = vocab.tokens().map(|token| vocab.piece(token).len()).fold(1, usize::max);
+        let tokenizer =
+            Self { controls, vocab, composes, word_pieces, unigram, newline: None, longest };
+        Ok(Self { newline: tokenizer.encode("\n").ok(), ..tokenizer })
     }
 
     /// The tokens of `text`, with control spellings parsed and nothing added.
-    pub fn encode(&self, text: &str) -> Vec<Token> {
+    pub fn encode(&self, text: &str) -> Result<Vec<Token>> {
         if let Some(word_pieces) = &self.word_pieces {
-            return word_pieces.encode(text);
+            return Ok(word_pieces.encode(text));
         }
         if let Some(unigram) = &self.unigram {
-            return unigram.encode(text);
+            return Ok(unigram.encode(text));
         }
         if !self.composes {
-            return self.vocab.tokenize(text);
+            return self.encode_natively(text);
         }
         // An accent after a control token must not merge into that token's last character.
         let ends = self.controls.ends_in(text).chain([text.len()]);
         let stretches = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
-        self.vocab.tokenize(&stretches.flat_map(|stretch| stretch.nfc()).collect::<String>())
+        self.encode_natively(&stretches.flat_map(|stretch| stretch.nfc()).collect::<String>())
+    }
+
+    /// llama.cpp throws on a character that a vocabulary without byte tokens lacks.
+    fn encode_natively(&self, text: &str) -> Result<Vec<Token>> {
+        self.vocab.tokenize(text).map_err(|cause| {
+            let mut seen = HashSet::new();
+            let mut distinct = text.chars().filter(|&character| seen.insert(character));
+            match distinct.find(|character| self.vocab.tokenize(&character.to_string()).is_err()) {
+                Some(lacking) => Error::invalid(
+                    "text",
+                    format!("the model's vocabulary has no token for {lacking:?}"),
+                ),
+                None => Error::inference(format!("the tokenizer failed: {cause}")),
+            }
+        })
     }
 
     /// The tokens of text that follows other text, without the space that SentencePiece
     /// vocabularies put in front of a string.
-    pub fn encode_continuation(&self, text: &str) -> Vec<Token> {
-        let after_newline = self.encode(&format!("\n{text}"));
-        match after_newline.strip_prefix(self.encode("\n").as_slice()) {
-            Some(tokens) => tokens.to_vec(),
+    pub fn encode_continuation(&self, text: &str) -> Result<Vec<Token>> {
+        let Some(newline) = &self.newline else { return self.encode(text) };
+        match self.encode(&format!("\n{text}"))?.strip_prefix(newline.as_slice()) {
+            Some(tokens) => Ok(tokens.to_vec()),
             None => self.encode(text),
         }
     }
@@ -80,7 +104,7 @@ impl Tokenizer {
         context: usize,
         cancel: &CancelToken,
     ) -> Result<Vec<Token>> {
-        self.refuse_far_too_long(prompt, context, cancel)?;
+        self.refuse_far_too_long(&[prompt], context, cancel)?;
         let mut tokens = self.encode_escaped(prompt, cancel)?;
         if let Some(bos) = self.vocab.required_bos().filter(|bos| tokens.first() != Some(bos)) {
             tokens.insert(0, bos);
@@ -98,9 +122,9 @@ impl Tokenizer {
         for (index, stretch) in split_at_breaks(text).iter().enumerate() {
             cancel.check()?;
             tokens.extend(if index == 0 {
-                self.encode(stretch)
+                self.encode(stretch)?
             } else {
-                self.encode_continuation(stretch)
+                self.encode_continuation(stretch)?
             });
         }
         Ok(tokens)
@@ -109,19 +133,24 @@ impl Tokenizer {
     /// Stops counting at twice the context, and estimates the rest from what it has seen.
     pub fn refuse_far_too_long(
         &self,
-        prompt: &str,
+        texts: &[&str],
         context: usize,
         cancel: &CancelToken,
     ) -> Result<()> {
+        let bytes: usize = texts.iter().map(|text| text.len()).sum();
+        // A vocabulary may drop a character that it lacks, which must not let endless text through.
+        let least = bytes / self.longest;
         let (mut seen, mut count) = (0, 0);
-        while prompt.len() > SIZE_UP_ABOVE && seen < prompt.len() {
-            cancel.check()?;
-            let end = prompt.floor_char_boundary(seen + SLICE_BYTES);
-            count += self.encode(&prompt[seen..end]).len();
-            seen = end;
-            if count > 2 * context {
-                let estimate = count as u64 * prompt.len() as u64 / seen as u64;
-                return Err(Error::context_exceeded(estimate as usize, context));
+        for mut rest in texts.iter().copied().filter(|_| bytes > SIZE_UP_ABOVE) {
+            while !rest.is_empty() {
+                cancel.check()?;
+                let slice;
+                (slice, rest) = rest.split_at(rest.floor_char_boundary(SLICE_BYTES));
+                (seen, count) = (seen + slice.len(), count + self.encode(slice)?.len());
+                if count.max(least) > 2 * context {
+                    let estimate = count as u64 * bytes as u64 / seen as u64;
+                    return Err(Error::context_exceeded(least.max(estimate as usize), context));
+                }
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ use crate::Config;
 use crate::error::{ApiError, Result};
 use crate::metrics::Metrics;
 use crate::model::Model;
+use crate::wire::whole_reply::MAX_REPLY_BYTES;
 use crate::wire::{Fields, unix_time};
 
 /// The memory for bodies that are arriving or waiting their turn, in bodies of the largest size.
@@ -20,6 +21,8 @@ pub struct App {
     pub metrics: Arc<Metrics>,
     /// One permit for each byte.
     pub body_memory: Semaphore,
+    /// The same for replies that are sent whole.
+    pub reply_memory: Arc<Semaphore>,
     pub started: u64,
 }
 
@@ -33,6 +36,7 @@ impl App {
         Self {
             models: models.collect(),
             body_memory: Semaphore::new(body_memory),
+            reply_memory: Arc::new(Semaphore::new(MAX_REPLY_BYTES)),
             started: unix_time(),
             metrics,
             config,

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use lariat::{AudioSource, EngineConfig, ModelConfig};
@@ -28,6 +29,8 @@ pub struct Config {
     pub allowed_hosts: Vec<String>,
     /// How long an unused model stays loaded. `None` loads all at the start, for good.
     pub idle_timeout: Option<Duration>,
+    /// The most models that are loaded at once, besides the limit that memory sets.
+    pub max_loaded: Option<NonZeroUsize>,
     /// How long a load or a request may take, its wait in the queue included.
     pub request_timeout: Duration,
     /// How long a client may send nothing, or read nothing.
@@ -50,6 +53,7 @@ impl Default for Config {
             cors_origins: Vec::new(),
             allowed_hosts: Vec::new(),
             idle_timeout: Some(Duration::from_secs(600)),
+            max_loaded: None,
             request_timeout: Duration::MAX,
             client_timeout: Duration::from_secs(60),
             drain_timeout: Duration::from_secs(30),
@@ -87,6 +91,9 @@ impl Config {
             return Some(format!(
                 "--cors {origin} is not * or an origin such as https://app.example"
             ));
+        }
+        if self.max_loaded.is_some() && self.idle_timeout.is_none() {
+            return Some("--max-loaded cannot be combined with --keep-loaded".into());
         }
         if let Some(name) = repeated(&self.models) {
             return Some(format!("two models are named {name:?}: name them with -m NAME=SOURCE"));

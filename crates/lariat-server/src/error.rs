@@ -63,6 +63,7 @@ impl ApiError {
                 ErrorKind::Model | ErrorKind::Download => {
                     failed(StatusCode::INTERNAL_SERVER_ERROR, "model_failed")
                 }
+                ErrorKind::OutOfMemory => failed(StatusCode::SERVICE_UNAVAILABLE, "out_of_memory"),
                 ErrorKind::Truncated => failed(StatusCode::INTERNAL_SERVER_ERROR, "truncated"),
                 ErrorKind::TimedOut => failed(StatusCode::GATEWAY_TIMEOUT, "timed_out"),
                 ErrorKind::WorkerLost => failed(StatusCode::BAD_GATEWAY, "worker_lost"),

@@ -15,6 +15,7 @@ use tokio::time::{Instant, timeout};
 use crate::Config;
 use crate::error::{ApiError, Result};
 use crate::metrics::Metrics;
+use crate::residents::Residents;
 
 pub struct Model {
     pub name: String,
@@ -40,6 +41,8 @@ pub struct State {
     failed_loads: u64,
     load_error: Option<Error>,
     closing: bool,
+    /// It is to be unloaded as soon as it is idle, and new requests wait for that.
+    evicted: bool,
 }
 
 #[derive(Clone, Default)]
@@ -59,6 +62,17 @@ impl State {
                 Some(engine)
             }
         }
+    }
+
+    /// Whether it holds memory that an unload would free.
+    pub fn is_resident(&self) -> bool {
+        matches!(&self.phase, Phase::Loaded(engine) | Phase::Unloading(engine)
+            if engine.health() != Health::CleanupUnverified)
+    }
+
+    /// Of the resident models, the one with the least of this is unloaded first.
+    pub fn claim_to_stay(&self) -> impl Ord + use<> {
+        (matches!(self.phase, Phase::Loaded(_)), self.pending > 0, self.last_used)
     }
 
     pub fn status(&self) -> &'static str {
@@ -125,6 +139,7 @@ impl Model {
                 format!("{count} replies cannot fit a queue of {limit}"),
             ));
         }
+        self.when(|state| !state.evicted || state.closing).await;
         let mut earlier_failures = 0;
         let admitted = self.state.send_if_modified(|state| {
             let fits = state.pending + count <= limit;
@@ -162,35 +177,57 @@ impl Model {
         Ok(())
     }
 
+    /// Unloads the model once the requests that it has are done, and waits for that.
+    pub async fn evict(&self) {
+        self.state.send_modify(|state| state.evicted = state.is_resident());
+        self.when(|state| !state.evicted).await;
+    }
+
     /// Ends every request, and makes [`keep`](Self::keep) return.
     pub fn close(&self) {
         self.state.send_modify(|state| state.closing = true);
     }
 
     /// Loads and unloads until the model is closed. It fails if any cleanup was not verified.
-    pub async fn keep(self: Arc<Self>) -> lariat::Result<()> {
+    pub async fn keep(self: Arc<Self>, residents: Arc<Residents>) -> lariat::Result<()> {
         while !self.when(|state| state.closing || (state.wanted && state.pending > 0)).await.closing
         {
             let engine = Engine::new(self.engine_config.clone());
-            if self.load(&engine).await {
+            if self.load(&engine, &residents).await {
                 self.retire_when_idle(&engine).await;
             }
             if let Err(error) = engine.close().await {
                 // No new engine may start over memory that native code might still hold.
-                self.state.send_modify(|state| state.phase = Phase::Loaded(engine));
+                self.state.send_modify(|state| {
+                    (state.phase, state.evicted) = (Phase::Loaded(engine), false)
+                });
                 return Err(error);
             }
-            self.state.send_modify(|state| state.phase = Phase::Unloaded);
+            self.state.send_modify(|state| (state.phase, state.evicted) = (Phase::Unloaded, false));
         }
         Ok(())
     }
 
     /// Whether the model was loaded. The load is given up when nobody waits for it.
-    async fn load(&self, engine: &Engine) -> bool {
+    async fn load(&self, engine: &Engine, residents: &Residents) -> bool {
         self.state.send_modify(|state| state.phase = Phase::Loading(engine.clone()));
-        let load = pin!(self.set_model(engine));
+        let load = pin!(async {
+            // A download must not hold up other models' loads. The load reports what else is wrong.
+            let fetch = self.engine_config.storage.inspect(self.config.clone());
+            match fetch.timeout(self.request_timeout).await {
+                Err(error @ (Error::Download { .. } | Error::TimedOut { .. })) => {
+                    (Err(error), None)
+                }
+                _ => {
+                    let (outcome, turn) = residents.admit(|| self.set_model(engine)).await;
+                    (outcome, Some(turn))
+                }
+            }
+        });
         let abandoned = pin!(self.when(|state| state.closing || state.pending == 0));
-        let Either::Left((outcome, _)) = select(load, abandoned).await else { return false };
+        let Either::Left(((outcome, _turn), _)) = select(load, abandoned).await else {
+            return false;
+        };
 
         let ending = if outcome.is_ok() { "ok" } else { "failed" };
         self.metrics.loads.with_label_values(&[self.name.as_str(), ending]).inc();
@@ -237,6 +274,7 @@ impl Model {
         let time_left = |state: &State| {
             state
                 .last_used
+                .filter(|_| !state.evicted)
                 .map_or(Duration::ZERO, |at| self.idle_timeout.saturating_sub(at.elapsed()))
         };
         // The idle check and the unload share one lock, so no request is given an engine that is closing.
@@ -249,7 +287,8 @@ impl Model {
         };
         while !self.state.send_if_modified(retire) {
             let unused = self.when(|state| state.closing || state.pending == 0).await;
-            let _ = timeout(time_left(&unused), self.when(|state| state.closing)).await;
+            let _ = timeout(time_left(&unused), self.when(|state| state.closing || state.evicted))
+                .await;
         }
     }
 

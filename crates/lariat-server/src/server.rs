@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{Either, select, try_join_all};
-use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
@@ -16,9 +15,11 @@ use tokio::time::timeout;
 
 use crate::app::App;
 use crate::metrics::Metrics;
+use crate::model::Model;
+use crate::residents::Residents;
 use crate::{Config, http};
 
-/// Few, so that the models get the cores. The second thread keeps streams moving while one parses a large body.
+/// Few, so that the models get the cores.
 const IO_THREADS: usize = 2;
 /// How long requests that were cut short get to send their errors.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -108,9 +109,10 @@ impl Server {
     pub fn run(self, on_ready: impl FnOnce()) -> io::Result<()> {
         let Self { app, listener, stopper, runtime, .. } = self;
         runtime.block_on(async {
-            let keepers =
-                app.models.iter().map(|model| tokio::spawn(Arc::clone(model).keep())).collect();
-            let connections = GracefulShutdown::new();
+            let residents = Arc::new(Residents::new(&app.models, &app.config));
+            let keep = |model| tokio::spawn(Model::keep(Arc::clone(model), Arc::clone(&residents)));
+            let keepers = app.models.iter().map(keep).collect();
+            let connections = http::Connections::default();
             let serve = async {
                 if app.config.idle_timeout.is_none() {
                     load_all(&app).await?;

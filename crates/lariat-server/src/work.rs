@@ -34,9 +34,20 @@ impl<T: Send + 'static> Work<T> {
         count: usize,
         mut task: impl FnMut(&Engine, usize) -> Task<T>,
     ) -> Result<Self> {
+        let tasks = |engine: &Engine| (0..count).map(|index| task(engine, index)).collect();
+        Self::start_all(model, names, count, tasks).await
+    }
+
+    /// Like [`start`](Self::start), for `count` tasks that are made together.
+    pub async fn start_all(
+        model: &Arc<Model>,
+        names: FieldNames,
+        count: usize,
+        tasks: impl FnOnce(&Engine) -> Vec<Task<T>>,
+    ) -> Result<Self> {
         let (permits, engine) = model.enter(count).await?;
-        let steps = (0..count)
-            .map(|index| steps_of(index, task(&engine, index).timeout(model.request_timeout)));
+        let steps = (tasks(&engine).into_iter().enumerate())
+            .map(|(index, task)| steps_of(index, task.timeout(model.request_timeout)));
         Ok(Self { steps: steps.collect(), unfinished: count, failure: None, names, permits })
     }
 

@@ -3,9 +3,11 @@
 //! Grammars cannot enforce every keyword, and a runtime may not use one at all.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use lariat_core::{
-    Backend, CancelToken, Chat, Error, Event, Host, Job, Output, RequestId, Result, Tool, ToolCall,
+    Backend, CancelToken, Chat, Error, Event, Host, Job, Output, Preparation, Preparer, RequestId,
+    Result, Tool, ToolCall,
 };
 use parking_lot::Mutex;
 
@@ -13,28 +15,44 @@ use crate::call_schema::CallSchema;
 
 pub struct CheckedCalls {
     inner: Box<dyn Backend>,
-    validators: Mutex<HashMap<RequestId, Validator>>,
+    validators: Mutex<HashMap<RequestId, Arc<Validator>>>,
 }
 
 impl CheckedCalls {
     pub fn new(inner: Box<dyn Backend>) -> Self {
         Self { inner, validators: Mutex::default() }
     }
+
+    fn watch(&mut self, id: RequestId, validator: Option<Arc<Validator>>, answer: &Option<Output>) {
+        let validator = validator.filter(|_| answer.is_none());
+        self.validators.get_mut().extend(validator.map(|validator| (id, validator)));
+    }
 }
 
 impl Backend for CheckedCalls {
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
-        let validator = match job {
-            Job::Chat(Chat { options, .. }) if !options.tools.is_empty() => {
-                Some(Validator::new(&options.tools, cancel)?)
-            }
-            _ => None,
-        };
-        let answered = self.inner.admit(id, job, cancel)?;
-        self.validators
-            .get_mut()
-            .extend(validator.filter(|_| answered.is_none()).map(|validator| (id, validator)));
-        Ok(answered)
+        let validator = Validator::of(job, cancel)?;
+        self.inner.admit(id, job, cancel).inspect(|answer| self.watch(id, validator, answer))
+    }
+
+    fn preparer(&self) -> Option<Arc<dyn Preparer>> {
+        Some(Arc::new(CheckingPreparer(self.inner.preparer()?)))
+    }
+
+    fn admit_prepared(
+        &mut self,
+        id: RequestId,
+        prepared: Preparation,
+        cancel: &CancelToken,
+    ) -> Result<Option<Output>> {
+        let foreign = |_| Error::inference("the request was prepared for another backend");
+        let WithValidator(prepared, validator) = *prepared.downcast().map_err(foreign)?;
+        let admitted = self.inner.admit_prepared(id, prepared, cancel);
+        admitted.inspect(|answer| self.watch(id, validator, answer))
+    }
+
+    fn sends_heartbeats(&self) -> bool {
+        self.inner.sends_heartbeats()
     }
 
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
@@ -51,9 +69,30 @@ impl Backend for CheckedCalls {
     }
 }
 
+struct CheckingPreparer(Arc<dyn Preparer>);
+
+struct WithValidator(Preparation, Option<Arc<Validator>>);
+
+impl Preparer for CheckingPreparer {
+    fn takes(&self, job: &Job) -> bool {
+        self.0.takes(job)
+    }
+
+    fn prepare(
+        &self,
+        job: &Job,
+        choices: &[usize],
+        cancel: &CancelToken,
+    ) -> Result<Vec<Preparation>> {
+        let validator = Validator::of(job, cancel)?;
+        let wrap = |prepared| Box::new(WithValidator(prepared, validator.clone())) as Preparation;
+        Ok(self.0.prepare(job, choices, cancel)?.into_iter().map(wrap).collect())
+    }
+}
+
 struct CheckingHost<'a> {
     host: &'a dyn Host,
-    validators: &'a Mutex<HashMap<RequestId, Validator>>,
+    validators: &'a Mutex<HashMap<RequestId, Arc<Validator>>>,
 }
 
 impl Host for CheckingHost<'_> {
@@ -82,6 +121,15 @@ impl Host for CheckingHost<'_> {
 struct Validator(HashMap<String, CallSchema>);
 
 impl Validator {
+    fn of(job: &Job, cancel: &CancelToken) -> Result<Option<Arc<Self>>> {
+        match job {
+            Job::Chat(Chat { options, .. }) if !options.tools.is_empty() => {
+                Ok(Some(Arc::new(Self::new(&options.tools, cancel)?)))
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn new(tools: &[Tool], cancel: &CancelToken) -> Result<Self> {
         let compile = |(index, tool): (usize, &Tool)| {
             cancel.check()?;

@@ -83,7 +83,8 @@ pub struct Limits {
     #[serde(with = "seconds")]
     #[schemars(with = "f64")]
     pub ping_timeout: Duration,
-    /// How long a busy worker may show no event, heartbeat or CPU time. Default 30 s.
+    /// How long a busy worker may show no progress, and how long preparing a request may take.
+    /// Default 30 s.
     #[serde(with = "seconds")]
     #[schemars(with = "f64")]
     pub stall_timeout: Duration,

@@ -61,7 +61,7 @@ pub fn fetch_from(
         projector: projector.map(absolute).transpose()?,
         settings,
         home: absolute(store.home().into())?,
-        adapters: Vec::new(),
+        ..LoadSpec::default()
     })
 }
 

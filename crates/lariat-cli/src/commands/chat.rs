@@ -11,6 +11,7 @@ use rustyline::{Config, DefaultEditor};
 use crate::driver::Driver;
 use crate::failure::{Failure, Result};
 use crate::interrupt::{self, OnInterrupt};
+use crate::lines::Lines;
 use crate::model_args::{ModelArgs, STARTER};
 use crate::output::note;
 use crate::reply_display::show_reply;
@@ -48,8 +49,13 @@ impl Chat {
         if interactive {
             note(HELP);
         }
+        let mut piped = (!interactive).then(|| Lines::piped("messages")).transpose()?;
         loop {
-            let line = match read_line(if interactive { "> " } else { "" }, &mut typed) {
+            let line = match &mut piped {
+                Some(lines) => lines.line()?.ok_or(ReadlineError::Eof),
+                None => read_line(&mut typed),
+            };
+            let line = match line {
                 Ok(line) => crate::input::tidy(&line),
                 Err(ReadlineError::Interrupted) => continue,
                 Err(ReadlineError::Eof) => return Ok(()),
@@ -92,10 +98,10 @@ impl Chat {
 
 /// The line editor handles Ctrl-C for as long as it exists. One is made for each line, so that
 /// Ctrl-C during a reply reaches our own handler.
-fn read_line(prompt: &str, typed: &mut DefaultHistory) -> rustyline::Result<String> {
+fn read_line(typed: &mut DefaultHistory) -> rustyline::Result<String> {
     let config = Config::builder().auto_add_history(true).build();
     let mut editor = DefaultEditor::with_history(config, std::mem::take(typed))?;
-    let line = editor.readline(prompt);
+    let line = editor.readline("> ");
     *typed = std::mem::take(editor.history_mut());
     line
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use lariat::{Engine, EngineConfig, Error, ErrorKind, Limits, ModelConfig, TextOptions};
+use lariat::{Engine, EngineConfig, ErrorKind, Limits, ModelConfig, TextOptions};
 use lariat_fixtures::{ModelFile, Parrot};
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -74,15 +74,13 @@ fn hosted(model: &ModelFile, limits: Limits) -> Engine {
 }
 
 #[test]
-fn a_model_file_truncated_while_loaded_loses_the_worker_but_not_the_host() {
+fn a_model_file_truncated_while_loaded_is_a_model_error_until_it_is_whole_again() {
     let recipe = Parrot::saying(["ok"]);
     let model = recipe.file();
     let engine = hosted(&model, Limits::new());
     let chat = || engine.chat("hi").blocking().wait();
     std::fs::write(&model.path, "").unwrap();
-    assert!(
-        matches!(chat(), Err(Error::WorkerLost { signal: Some(signal), .. }) if signal == Signal::BUS.as_raw())
-    );
+    assert_eq!(chat().unwrap_err().kind(), ErrorKind::Model);
     assert_eq!(chat().unwrap_err().kind(), ErrorKind::Model);
     std::fs::write(&model.path, recipe.bytes()).unwrap();
     assert_eq!(chat().unwrap().text, "ok");

@@ -51,7 +51,7 @@ fn bad_input_exits_with_2_and_a_failure_with_1() {
     let ran =
         |args: &[&str], stdin: &[u8]| run(with_model(&["run"], &model.path).args(args), stdin);
     ran(&[], b"").fails(2, "no prompt");
-    ran(&[], b"\xFF\xFEh\0i\0").fails(2, "not UTF-8");
+    ran(&[], b"caf\xE9").fails(2, "not UTF-8");
     ran(&["hi", "--temperature", "NaN"], b"").fails(2, "temperature");
     ran(&["hi", "--stop", ""], b"").fails(2, "stop");
     ran(&["hi", "--context", "8"], b"").fails(2, "21 tokens");
@@ -59,6 +59,31 @@ fn bad_input_exits_with_2_and_a_failure_with_1() {
     let missing = run(&mut lariat(&["run", "hi", "--json", "-m", "missing.gguf"]), "");
     assert_eq!(serde_json::from_str::<Value>(&missing.stdout).unwrap()["error"]["kind"], "Model");
     missing.fails(1, "missing.gguf");
+}
+
+#[test]
+fn utf_16_reads_as_utf_8_does_and_is_refused_without_its_mark() {
+    let (model, embedder) = (Parrot::saying(["ok"]).file(), lariat_fixtures::decoder_embedder());
+    let text = "één 🙂\r\nਊ two\r\n\r\nthree\r\n";
+    let saved = |mark: &str, order: fn(u16) -> [u8; 2]| {
+        format!("{mark}{text}").encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
+    for (command, model, field) in [
+        ("tokenize", &model.path, ""),
+        ("run", &model.path, "/usage"),
+        ("chat", &model.path, "/usage"),
+        ("embed", &embedder.path, ""),
+    ] {
+        let ran = |input: &[u8]| run(&mut with_model(&[command, "--json"], model), input);
+        let read = |input: &[u8]| {
+            let field = |line| serde_json::from_str::<Value>(line).unwrap().pointer(field).cloned();
+            ran(input).ok().lines().map(field).collect::<Option<Vec<_>>>().unwrap()
+        };
+        let clean = read(text.as_bytes());
+        assert_eq!(read(&saved("\u{FEFF}", u16::to_le_bytes)), clean, "{command}");
+        assert_eq!(read(&saved("\u{FEFF}", u16::to_be_bytes)), clean, "{command}");
+        ran(&saved("", u16::to_le_bytes)).fails(2, "NUL characters");
+    }
 }
 
 #[test]

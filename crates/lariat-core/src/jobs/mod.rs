@@ -10,6 +10,8 @@ mod speak;
 mod tokenize;
 mod transcribe;
 
+use std::borrow::Cow;
+
 pub use adapters::*;
 pub use decide::*;
 pub use embed::*;
@@ -21,7 +23,12 @@ pub use speak::*;
 pub use tokenize::*;
 pub use transcribe::*;
 
-use crate::{Feature, Request, Result};
+use crate::{Feature, Part, Request, Result, conversation};
+
+/// A job with more text than this is a large one.
+const LARGE_BYTES: usize = 64 << 10;
+/// What a template spends on a message besides its text, in bytes of text that cost as much.
+const MESSAGE_BYTES: usize = 128;
 
 /// A [`Request`] that is listed here, and so can be sent to a worker.
 pub trait Sendable: Request + Into<Job> {
@@ -100,4 +107,37 @@ jobs! {
     Embed => Embeddings;
     Rerank => Ranking;
     Decide => Decisions;
+}
+
+impl Job {
+    /// The job as it is run for one of several replies. Each has its own seed, or all would be the same.
+    pub fn choice(&self, index: usize) -> Cow<'_, Self> {
+        let mut job = Cow::Borrowed(self);
+        if index > 0
+            && let Self::Chat(Chat { options, .. }) | Self::Complete(Complete { options, .. }) =
+                job.to_mut()
+        {
+            options.sampling = options.sampling.of_choice(index);
+        }
+        job
+    }
+
+    /// Whether preparing it can take long, or much memory. A small file can hold a huge image.
+    pub fn is_large(&self) -> bool {
+        let bytes = match self {
+            Self::Chat(Chat { messages, options })
+            | Self::SaveCache(SaveCache { messages, options, .. }) => {
+                let mut parts = messages.iter().flat_map(|message| &message.content);
+                if parts.any(|part| !matches!(part, Part::Text(_))) {
+                    return true;
+                }
+                let text: usize = messages.iter().map(conversation::text_bytes).sum();
+                text + MESSAGE_BYTES * messages.len() + options.bytes()
+            }
+            Self::Complete(Complete { prompt, options }) => prompt.len() + options.bytes(),
+            Self::Tokenize(Tokenize(text)) => text.len(),
+            _ => 0,
+        };
+        bytes > LARGE_BYTES
+    }
 }

@@ -24,6 +24,8 @@ pub struct RestoreCache {
     pub file: PathBuf,
     /// Where in it the cache starts.
     pub offset: u64,
+    /// The salt of the requests that may reuse it.
+    pub cache_salt: Option<String>,
 }
 
 impl Request for SaveCache {

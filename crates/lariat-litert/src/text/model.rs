@@ -44,6 +44,7 @@ struct Kept {
     settings: ConversationSettings,
     history: Vec<Message>,
     placement: SystemPlacement,
+    salt: Option<String>,
 }
 
 struct Prompt {
@@ -150,7 +151,8 @@ impl TextModel {
             let mut history = prompt.history;
             history.push(reply.to_message());
             let (settings, placement) = (request.plan.conversation.clone(), prompt.placement);
-            self.kept = Some(Kept { conversation, settings, history, placement });
+            let salt = options.cache_salt.clone();
+            self.kept = Some(Kept { conversation, settings, history, placement, salt });
         }
         Ok(reply)
     }
@@ -196,6 +198,7 @@ impl TextModel {
         let kept = self.kept.as_ref().filter(|kept| {
             !(request.options.reproducible || request.is_raw)
                 && kept.settings == request.plan.conversation
+                && kept.salt == request.options.cache_salt
         })?;
         let (history, read) = (kept.placement.apply(messages.to_vec()), kept.history.len());
         let added = history.strip_prefix(kept.history.as_slice()).filter(|it| !it.is_empty())?;

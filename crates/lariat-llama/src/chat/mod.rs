@@ -6,7 +6,7 @@ mod thoughts;
 mod tool_schema;
 mod wire;
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use lariat_core::prompt::{normalized, split_unfinished};
 use lariat_core::{
@@ -17,7 +17,8 @@ use serde_json::json;
 pub use thoughts::{Thoughts, TurnMarks};
 
 use crate::control_escape::ControlSpellings;
-use crate::ffi::{Grammar, Rendered, Template, TemplateInput};
+use crate::ffi::{Rendered, Template, TemplateInput};
+use crate::reply::{Calls, Guides};
 use crate::tokenizer::Tokenizer;
 
 /// A template, and what trying it out has shown. Errors are the template engine's words.
@@ -27,8 +28,8 @@ pub struct ChatFormat {
     has_tools: bool,
     has_parallel_calls: bool,
     pub thinks: bool,
-    to_answer: OnceCell<TurnMarks>,
-    to_call: OnceCell<TurnMarks>,
+    to_answer: OnceLock<TurnMarks>,
+    to_call: OnceLock<TurnMarks>,
 }
 
 /// A rendered conversation.
@@ -37,7 +38,7 @@ pub struct Turn {
     /// Whether tools are in Lariat's own format rather than the template's.
     pub generic: bool,
     /// The template's grammar for calls, if it has one and there are tools.
-    pub calls: Option<Grammar>,
+    pub calls: Option<Calls>,
     /// The images and sounds, in the order of their marks in the prompt.
     pub media: Vec<Part>,
     /// The start of the reply, if the caller wrote one.
@@ -53,8 +54,8 @@ impl ChatFormat {
             has_parallel_calls: found["supports_parallel_tool_calls"] == true,
             // A template may insist on arguments or a system message, so failing here is no fault.
             thinks: template.apply(&TemplateInput::sample()).is_ok_and(|trial| trial.thinks),
-            to_answer: OnceCell::new(),
-            to_call: OnceCell::new(),
+            to_answer: OnceLock::new(),
+            to_call: OnceLock::new(),
             template,
         })
     }
@@ -72,6 +73,7 @@ impl ChatFormat {
         messages: &[Message],
         options: &TextOptions,
         tokenizer: &Tokenizer,
+        guides: &Guides,
     ) -> Result<Turn, Error> {
         let controls = &tokenizer.controls;
         let (finished, unfinished) = split_unfinished(messages, options)?;
@@ -93,7 +95,7 @@ impl ChatFormat {
         let tools = options.callable_tools();
         // A template's grammar cannot offer the choice between a call and a format.
         if self.has_tools && (tools.is_empty() || answer_format(options).is_none()) {
-            match self.with_own_tools(finished, options, &settings, tokenizer) {
+            match self.with_own_tools(finished, options, &settings, controls, guides) {
                 outcome if tools.is_empty() => return prefilled(outcome.map_err(refused)?),
                 // llama.cpp gives no grammar when it cannot work out the template's calls.
                 Ok(turn) if must_call(options) && turn.calls.is_none() => {}
@@ -121,7 +123,8 @@ impl ChatFormat {
         messages: &[Message],
         options: &TextOptions,
         settings: &TemplateInput,
-        Tokenizer { vocab, controls, .. }: &Tokenizer,
+        controls: &ControlSpellings,
+        guides: &Guides,
     ) -> Result<Turn, String> {
         let tools = options.callable_tools();
         let input = TemplateInput {
@@ -133,7 +136,7 @@ impl ChatFormat {
         let mut turn = self.apply(normalized(messages), input, controls)?;
         let Rendered { grammar, triggers, .. } = &turn.rendered;
         if !tools.is_empty() && !grammar.is_empty() {
-            turn.calls = Some(Grammar::new(vocab, grammar, triggers)?);
+            turn.calls = Some(Calls::new(guides.for_gbnf(grammar)?, triggers)?);
         }
         Ok(turn)
     }

@@ -70,6 +70,7 @@ impl TurnMarks {
 }
 
 /// Follows a reply's bytes in and out of thinking.
+#[derive(Clone)]
 pub struct Thoughts {
     pub start: String,
     pub ends: Vec<String>,

@@ -5,7 +5,7 @@
 use lariat_core::schema::{Pattern, edit, modernized};
 use serde_json::{Map, Value, json};
 
-/// llama.cpp refuses a grammar in which repetitions unroll to 2,000 rules.
+/// A pattern with more copies of an item is left to the check that a finished call gets.
 const MAX_COPIES: usize = 1000;
 /// The definition that stands for the whole schema, since `#` is not a reference that it follows.
 const WHOLE: &str = "arguments";

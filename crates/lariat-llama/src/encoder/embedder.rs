@@ -1,7 +1,7 @@
 //! Texts to vectors.
 
 use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{
     CancelToken, Embed, EmbedOptions, Embeddings, Error, Job, Output, Result, undeclared,
@@ -13,7 +13,7 @@ use crate::ffi::{FrameTokens, Token};
 use crate::tokenizer::Tokenizer;
 
 pub struct Embedder {
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     frame: FrameTokens,
     limit: usize,
     /// What `limit` leaves for a text's own tokens.
@@ -29,7 +29,7 @@ pub struct Work {
 
 impl Embedder {
     pub fn new(
-        tokenizer: Rc<Tokenizer>,
+        tokenizer: Arc<Tokenizer>,
         frame: FrameTokens,
         limit: usize,
         width: usize,

@@ -41,7 +41,7 @@ impl Excerpt {
                 Keep::Start => &text[..text.floor_char_boundary(bytes)],
                 Keep::End => &text[text.floor_char_boundary(text.len().saturating_sub(bytes))..],
             };
-            let (tokens, whole) = (tokenizer.encode(part), part.len() == text.len());
+            let (tokens, whole) = (tokenizer.encode(part)?, part.len() == text.len());
             if whole || tokens.len() >= wanted + MARGIN || bytes >= MOST_BYTES * (wanted + MARGIN) {
                 return Ok(Self { tokens, whole, keep });
             }

@@ -3,7 +3,7 @@
 //! `[CLS] {type} question: {instructions} [SEP] ([MASK] {option})* [SEP] {state} [SEP]`
 
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{CancelToken, DecisionRequest, Error, Question, Result};
 use serde_json::Value;
@@ -26,7 +26,7 @@ const LEAST_FOR_INSTRUCTIONS: usize = 8;
 pub const TYPES: [&str; 3] = ["choice", "score", "noul"];
 
 pub struct Layout {
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     opening: Token,
     separator: Token,
     mask: Token,
@@ -86,7 +86,7 @@ fn options(question: &Question) -> Result<(usize, Vec<String>)> {
 impl Layout {
     pub fn new(
         header: &Header,
-        tokenizer: Rc<Tokenizer>,
+        tokenizer: Arc<Tokenizer>,
         frame: FrameTokens,
         limit: usize,
     ) -> Result<Self> {
@@ -182,9 +182,9 @@ pub fn decision_prompts(
     requests: &[DecisionRequest],
 ) -> Result<Vec<Vec<Vec<Token>>>> {
     let (header, cancel) = (Header::read(&file)?, CancelToken::default());
-    let model = Rc::new(Model::load(&[file], Offload::none(), &|_| true)?.0);
+    let model = Arc::new(Model::load(&[file], Offload::none(), &|_| true)?.0);
     let vocab = Vocab::of(&model).ok_or_else(|| Error::model("the model has no tokenizer"))?;
-    let tokenizer = Rc::new(Tokenizer::new(vocab, &header)?);
+    let tokenizer = Arc::new(Tokenizer::new(vocab, &header)?);
     let layout = Layout::new(&header, tokenizer, FrameTokens::of(&model), trained_length(&header))?;
     let prompts = |request: &DecisionRequest| {
         let state = layout.state(&request.state, &cancel)?;

@@ -11,7 +11,7 @@ mod packer;
 mod python_json;
 mod reranker;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Backend, Device, Feature, LoadSpec, ModelInfo, Result};
 
@@ -74,8 +74,8 @@ impl Purpose {
         self,
         spec: &LoadSpec,
         header: &Header,
-        model: &Rc<Model>,
-        tokenizer: &Rc<Tokenizer>,
+        model: &Arc<Model>,
+        tokenizer: &Arc<Tokenizer>,
         info: &mut ModelInfo,
     ) -> Result<Box<dyn Backend>> {
         let (feature, pooling, default_longest) = match self {
@@ -92,7 +92,7 @@ impl Purpose {
             EncoderSettings { longest, pack, threads, pooling, causal: is_causal(header) };
         let encoder = Encoder::new(model, settings)?;
         let (tokenizer, frame, width) =
-            (Rc::clone(tokenizer), FrameTokens::of(model), encoder.width());
+            (Arc::clone(tokenizer), FrameTokens::of(model), encoder.width());
         Ok(match self {
             Self::Embed(_) => {
                 let reader = Embedder::new(tokenizer, frame, longest, width)?;

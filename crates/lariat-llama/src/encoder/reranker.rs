@@ -1,7 +1,7 @@
 //! A query and documents to scores.
 
 use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{
     CancelToken, Error, Hit, Job, Output, Ranking, Rerank, RerankOptions, Result, undeclared,
@@ -17,7 +17,7 @@ use crate::tokenizer::Tokenizer;
 const TEMPLATE_SLACK: usize = 8;
 
 pub struct Reranker {
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     layout: Layout,
     limit: usize,
     /// What `limit` leaves for the tokens of the query and the document.
@@ -44,7 +44,7 @@ pub struct Work {
 impl Reranker {
     pub fn new(
         header: &Header,
-        tokenizer: Rc<Tokenizer>,
+        tokenizer: Arc<Tokenizer>,
         frame: FrameTokens,
         limit: usize,
         labels: usize,
@@ -61,7 +61,7 @@ impl Reranker {
         };
         let framing = match &layout {
             Layout::Tokens { around, .. } => around.concat().len(),
-            Layout::Template(around) => tokenizer.encode(&around.concat()).len() + TEMPLATE_SLACK,
+            Layout::Template(around) => tokenizer.encode(&around.concat())?.len() + TEMPLATE_SLACK,
         };
         Ok(Self { tokenizer, layout, limit, room: excerpt::room(limit, framing)? })
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::ptr::NonNull;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
@@ -13,12 +13,17 @@ use super::{Model, log};
 /// Owns a `llama_adapter_lora`.
 pub struct Lora {
     raw: NonNull<sys::llama_adapter_lora>,
-    _model: Rc<Model>,
+    _model: Arc<Model>,
 }
+
+// SAFETY: a loaded adapter is only read. Its last owner is the thread that loaded it.
+unsafe impl Send for Lora {}
+// SAFETY: as above.
+unsafe impl Sync for Lora {}
 
 impl Lora {
     /// Loads an adapter that was made for `model`.
-    pub fn load(path: &Path, model: &Rc<Model>) -> Result<Self> {
+    pub fn load(path: &Path, model: &Arc<Model>) -> Result<Self> {
         let name = c_path(path)?;
         // SAFETY: the model and the path are live, and the call catches its own exceptions.
         let (raw, cause) =
@@ -29,7 +34,7 @@ impl Lora {
                 path.display()
             ))
         };
-        let lora = Self { raw: NonNull::new(raw).ok_or_else(refusal)?, _model: Rc::clone(model) };
+        let lora = Self { raw: NonNull::new(raw).ok_or_else(refusal)?, _model: Arc::clone(model) };
         // SAFETY: the adapter is live.
         if unsafe { sys::llama_adapter_get_alora_n_invocation_tokens(lora.raw()) } > 0 {
             return Err(Error::unsupported(

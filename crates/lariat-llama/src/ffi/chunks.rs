@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
-use super::{Context, Projector, Token, Watch, log};
+use super::{Context, Projector, Token, Watch, caught, log};
 
 /// Owns an `mtmd_bitmap`, which is mtmd's name for sound too.
 pub struct Bitmap(pub(super) NonNull<sys::mtmd_bitmap>);
@@ -15,7 +15,7 @@ impl Bitmap {
     /// Copies mono samples, which are at the projector's rate.
     pub fn audio(samples: &[f32]) -> Result<Self> {
         // SAFETY: the length is the slice's.
-        Self::own(unsafe { sys::mtmd_bitmap_init_from_audio(samples.len(), samples.as_ptr()) })
+        Self::own(unsafe { caught::mtmd_bitmap_init_from_audio(samples.len(), samples.as_ptr()) })
     }
 
     /// Copies rows of RGB bytes.
@@ -24,19 +24,19 @@ impl Bitmap {
             return Err(Error::invalid("image", "its pixels do not match its size"));
         }
         // SAFETY: the slice has three bytes for each pixel.
-        Self::own(unsafe { sys::mtmd_bitmap_init(width, height, pixels.as_ptr()) })
+        Self::own(unsafe { caught::mtmd_bitmap_init(width, height, pixels.as_ptr()) })
     }
 
     /// An image without content, which can be laid out but not encoded.
     pub fn blank_image(width: u32, height: u32) -> Result<Self> {
         // SAFETY: null asks for a placeholder.
-        Self::own(unsafe { sys::mtmd_bitmap_init(width, height, std::ptr::null()) })
+        Self::own(unsafe { caught::mtmd_bitmap_init(width, height, std::ptr::null()) })
     }
 
     /// A sound without content.
     pub fn blank_audio(samples: usize) -> Result<Self> {
         // SAFETY: null asks for a placeholder.
-        Self::own(unsafe { sys::mtmd_bitmap_init_from_audio(samples, std::ptr::null()) })
+        Self::own(unsafe { caught::mtmd_bitmap_init_from_audio(samples, std::ptr::null()) })
     }
 
     fn own(raw: *mut sys::mtmd_bitmap) -> Result<Self> {
@@ -60,6 +60,11 @@ pub enum Chunk<'a> {
 }
 
 pub struct MediaChunk<'a>(&'a sys::mtmd_input_chunk);
+
+// SAFETY: chunks are plain data that nothing changes once they are made.
+unsafe impl Send for Chunks {}
+// SAFETY: as above.
+unsafe impl Sync for Chunks {}
 
 impl Chunks {
     /// Prepares media for the encoder. This cannot be interrupted.
@@ -199,7 +204,7 @@ impl MediaChunk<'_> {
         // SAFETY: there is a row for each cell, which the helper only reads. It keeps each pass
         // within the batch size, and llama.cpp checks the sequence.
         projector.compute(context, watch, |context| unsafe {
-            -sys::mtmd_helper_decode_image_chunk(
+            -caught::mtmd_helper_decode_image_chunk(
                 projector.raw(),
                 context,
                 self.0,

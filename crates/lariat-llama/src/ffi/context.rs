@@ -2,13 +2,13 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
 use super::thread_pool::ThreadPool;
-use super::{Batch, ContextSettings, Lora, MAX_OUTPUTS, Model, log};
+use super::{Batch, ContextSettings, Lora, MAX_OUTPUTS, Model, caught, log};
 
 /// How a pass ended, when it did not fail.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,18 +25,18 @@ pub struct Context {
     settings: ContextSettings,
     /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
     last_pass: Batch,
-    pub(super) pool: Rc<ThreadPool>,
+    pub(super) pool: Arc<ThreadPool>,
     /// The adapters that llama.cpp points to.
-    adapters: Vec<Rc<Lora>>,
-    pub(super) model: Rc<Model>,
+    adapters: Vec<Arc<Lora>>,
+    pub(super) model: Arc<Model>,
 }
 
 type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
 
 impl Context {
     /// Allocates the cache and the buffers.
-    pub fn new(model: &Rc<Model>, settings: ContextSettings) -> Result<Self> {
-        let pool = Rc::new(ThreadPool::new(settings.threads)?);
+    pub fn new(model: &Arc<Model>, settings: ContextSettings) -> Result<Self> {
+        let pool = Arc::new(ThreadPool::new(settings.threads)?);
         let params = settings.params();
         // SAFETY: the model is live, and the call catches its own exceptions.
         let (raw, cause) =
@@ -55,7 +55,7 @@ impl Context {
             last_pass: Batch::default(),
             pool,
             adapters: Vec::new(),
-            model: Rc::clone(model),
+            model: Arc::clone(model),
         })
     }
 
@@ -73,7 +73,8 @@ impl Context {
             )));
         }
         // SAFETY: the batch's sizes were checked, and llama.cpp checks its ids.
-        let decode = |context| batch.with_raw(|batch| unsafe { sys::llama_decode(context, batch) });
+        let decode =
+            |context| batch.with_raw(|batch| unsafe { caught::llama_decode(context, batch) });
         let (status, cause) = log::explained(|| self.abortable(should_abort, decode));
         match status {
             0 => {
@@ -121,7 +122,7 @@ impl Context {
     }
 
     /// Applies these adapters of its model, each with its scale, to later passes.
-    pub fn set_adapters(&mut self, adapters: &[(Rc<Lora>, f32)]) {
+    pub fn set_adapters(&mut self, adapters: &[(Arc<Lora>, f32)]) {
         let (mut pointers, mut scales): (Vec<_>, Vec<_>) =
             adapters.iter().map(|(lora, scale)| (lora.raw(), *scale)).unzip();
         // SAFETY: the arrays have the given length, and the adapters are kept below.
@@ -133,7 +134,7 @@ impl Context {
                 scales.as_mut_ptr(),
             )
         };
-        self.adapters = adapters.iter().map(|(lora, _)| Rc::clone(lora)).collect();
+        self.adapters = adapters.iter().map(|(lora, _)| Arc::clone(lora)).collect();
     }
 
     /// Runs later passes on this many of its threads.

@@ -2,13 +2,13 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
 use super::thread_pool::ThreadPool;
-use super::{Model, Token, log};
+use super::{Model, Token, caught, log};
 
 /// How the states of a sequence's tokens become its result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub struct Encoder {
     /// The floats in a pooled result, or in one token's row.
     width: usize,
     pool: ThreadPool,
-    _model: Rc<Model>,
+    _model: Arc<Model>,
 }
 
 type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -52,7 +52,7 @@ impl Encoder {
     pub const SEQUENCES: usize = 64;
 
     /// Allocates the buffers.
-    pub fn new(model: &Rc<Model>, settings: EncoderSettings) -> Result<Self> {
+    pub fn new(model: &Arc<Model>, settings: EncoderSettings) -> Result<Self> {
         let EncoderSettings { longest, pack, threads, pooling, causal } = settings;
         let trained = model.trained_context();
         if longest > trained {
@@ -97,7 +97,7 @@ impl Encoder {
                 _ => sys::llama_model_n_embd_out(model.raw()) as usize,
             }
         };
-        Ok(Self { raw, settings, width, pool, _model: Rc::clone(model) })
+        Ok(Self { raw, settings, width, pool, _model: Arc::clone(model) })
     }
 
     /// The sizes that it was made with.
@@ -149,7 +149,7 @@ impl Encoder {
             sys::llama_memory_clear(sys::llama_get_memory(context), false);
             let data = (&raw const should_abort).cast_mut().cast();
             sys::llama_set_abort_callback(context, Some(poll), data);
-            let status = sys::llama_decode(context, batch);
+            let status = caught::llama_decode(context, batch);
             sys::llama_synchronize(context);
             sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
             status

@@ -1,4 +1,4 @@
-//! llama.cpp's GBNF sampler.
+//! llama.cpp's GBNF sampler, which the tests hold Lariat's own to.
 
 use std::ptr::NonNull;
 

@@ -13,6 +13,18 @@ const MAX_BUFFER_TYPES: usize = 64;
 impl Context {
     /// The bytes of KV cache in each type of buffer, such as `CPU` or `CUDA0`.
     pub fn cache_bytes(&self) -> BTreeMap<String, usize> {
+        self.breakdown(|entry| entry.context)
+    }
+
+    /// The bytes of its KV cache and its compute buffers.
+    pub fn bytes(&self) -> usize {
+        self.breakdown(|entry| entry.context + entry.compute).values().sum()
+    }
+
+    fn breakdown(
+        &self,
+        bytes: fn(&sys::llama_memory_breakdown_entry) -> usize,
+    ) -> BTreeMap<String, usize> {
         // SAFETY: the entries are plain C data, no more are written than there is room for, and
         // each name is NUL-terminated.
         unsafe {
@@ -24,7 +36,7 @@ impl Context {
                 entries.len(),
             );
             (entries[..count].iter())
-                .filter_map(|entry| Some((owned(entry.buft_name.as_ptr())?, entry.context)))
+                .filter_map(|entry| Some((owned(entry.buft_name.as_ptr())?, bytes(entry))))
                 .collect()
         }
     }

@@ -1,18 +1,20 @@
 //! Every call into llama.cpp. Each file owns one kind of native object.
 //!
-//! A C++ exception or a failed assert ends the process, so the wrappers check their arguments
-//! first and use the catching shims where there are any.
+//! A call that can throw goes through `caught`, or through a shim that catches. A failed assert
+//! cannot be caught, so the wrappers check their arguments first.
 #![allow(unsafe_code)]
 
 mod adapter;
 mod batch;
 mod cancel_points;
+mod caught;
 mod chunks;
 mod context;
 mod context_settings;
 mod cpu_backends;
 mod encoder;
 mod frame_tokens;
+#[cfg(test)]
 mod grammar;
 mod log;
 mod memory_use;
@@ -40,6 +42,7 @@ pub use context::{Context, Decoded};
 pub use context_settings::{ContextSettings, MAX_OUTPUTS};
 pub use encoder::{Encoder, EncoderSettings, Pooling};
 pub use frame_tokens::FrameTokens;
+#[cfg(test)]
 pub use grammar::Grammar;
 pub use log::log_to_stderr;
 pub use model::Model;

@@ -9,10 +9,15 @@ use llama_cpp_sys_4 as sys;
 
 use super::{Offload, log, system};
 
-/// Owns a `llama_model`. Whatever points into it holds it in an `Rc`, so it is freed last.
+/// Owns a `llama_model`. Whatever points into it holds it in an `Arc`, so it is freed last.
 pub struct Model(NonNull<sys::llama_model>);
 
 pub(super) type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
+
+// SAFETY: a loaded model is only read, and belongs to no thread.
+unsafe impl Send for Model {}
+// SAFETY: as above.
+unsafe impl Sync for Model {}
 
 impl Model {
     /// Loads one file or every shard, and returns llama.cpp's log of that too. `on_progress` gets
@@ -37,6 +42,22 @@ impl Model {
         NonNull::new(raw)
             .map(|raw| (Self(raw), log))
             .ok_or_else(|| Error::model(format!("the model did not load: {cause}")))
+    }
+
+    /// The model on the CPU without its weights. A context of it tells its sizes and allocates
+    /// nothing, and must never run a pass.
+    pub fn lay_out(files: &[PathBuf]) -> Result<Self> {
+        system::init();
+        let paths = files.iter().map(|file| c_path(file)).collect::<Result<Vec<_>>>()?;
+        let mut pointers: Vec<_> = paths.iter().map(|path| path.as_ptr()).collect();
+        let mut offload = Offload::none();
+        let mut params = offload.params(&paths[0]);
+        (params.no_alloc, params.load_mode) = (true, sys::LLAMA_LOAD_MODE_NONE);
+        // SAFETY: the paths and the offload outlive the call, which catches its own exceptions.
+        let (raw, cause) = log::explained(|| unsafe {
+            sys::llama_model_load_from_splits(pointers.as_mut_ptr(), pointers.len(), params)
+        });
+        NonNull::new(raw).map(Self).ok_or_else(|| Error::model(cause))
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {

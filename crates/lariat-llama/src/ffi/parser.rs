@@ -23,6 +23,11 @@ pub struct Parsed {
     pub calls: Vec<(String, String)>,
 }
 
+// SAFETY: parsing only reads it, and it belongs to no thread.
+unsafe impl Send for Parser {}
+// SAFETY: as above.
+unsafe impl Sync for Parser {}
+
 impl Parser {
     /// Parses a reply from its start. Errors are llama.cpp's words.
     pub fn parse(&self, reply: &str, is_partial: bool) -> Result<Parsed, String> {

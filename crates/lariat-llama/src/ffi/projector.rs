@@ -1,12 +1,12 @@
 //! A multimodal projector: the encoders and decoders beside a model.
 
-use std::cell::Cell;
 use std::path::Path;
 use std::ptr::NonNull;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
+use parking_lot::Mutex;
 
 use super::cancel_points::{CancelPoints, on_eval};
 use super::model::{OnProgress, c_path, report_progress};
@@ -26,24 +26,31 @@ pub struct ProjectorSettings {
 /// Owns an `mtmd_context`.
 pub struct Projector {
     raw: NonNull<sys::mtmd_context>,
-    // An `Rc`, because moving a `Box` would invalidate the pointer that mtmd holds.
-    cancel_points: Rc<CancelPoints>,
+    // An `Arc`, because moving a `Box` would invalidate the pointer that mtmd holds.
+    cancel_points: Arc<CancelPoints>,
     /// mtmd owns these, and they point to the pool once it is set.
     cpu_backends: Vec<sys::ggml_backend_t>,
-    pool: Cell<Option<Rc<ThreadPool>>>,
+    pool: Mutex<Option<Arc<ThreadPool>>>,
     on_gpu: bool,
-    _model: Rc<Model>,
+    _model: Arc<Model>,
 }
+
+// SAFETY: mtmd.h says that tokenizing is thread-safe on a shared context. Computing, which
+// uses the cancel points, is done under the lock of `pool`.
+unsafe impl Send for Projector {}
+// SAFETY: as above.
+unsafe impl Sync for Projector {}
 
 impl Projector {
     pub fn load(
         path: &Path,
-        model: &Rc<Model>,
+        model: &Arc<Model>,
         settings: ProjectorSettings,
         on_progress: OnProgress,
     ) -> Result<Self> {
         let path = c_path(path)?;
-        let cancel_points = Rc::new(CancelPoints::new(settings.use_gpu));
+        #[allow(clippy::arc_with_non_send_sync, reason = "it is never cloned")]
+        let cancel_points = Arc::new(CancelPoints::new(settings.use_gpu));
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::mtmd_context_params_default() };
         // The defaults are a GPU and 4 threads, wherever the model itself runs.
@@ -52,7 +59,7 @@ impl Projector {
         params.print_timings = false;
         params.image_max_tokens = settings.image_tokens.map_or(-1, |tokens| tokens as i32);
         params.cb_eval = settings.cancel_points.then_some(on_eval);
-        params.cb_eval_user_data = Rc::as_ptr(&cancel_points).cast_mut().cast();
+        params.cb_eval_user_data = Arc::as_ptr(&cancel_points).cast_mut().cast();
         params.progress_callback = Some(report_progress);
         params.progress_callback_user_data = (&raw const on_progress).cast_mut().cast();
         let on_gpu = params.use_gpu;
@@ -67,9 +74,9 @@ impl Projector {
             raw,
             cancel_points,
             cpu_backends,
-            pool: Cell::default(),
+            pool: Mutex::default(),
             on_gpu,
-            _model: Rc::clone(model),
+            _model: Arc::clone(model),
         })
     }
 
@@ -108,12 +115,13 @@ impl Projector {
         watch: &Watch,
         call: impl FnOnce(*mut sys::llama_context) -> i32,
     ) -> Result<i32> {
+        let mut pool = self.pool.lock();
         for &backend in &self.cpu_backends {
             // SAFETY: a load that succeeded keeps each backend that it made until `mtmd_free`, and
             // the pool is held until then too.
             unsafe { sys::ggml_backend_cpu_set_threadpool(backend, context.pool.raw()) };
         }
-        self.pool.set(Some(Rc::clone(&context.pool)));
+        *pool = Some(Arc::clone(&context.pool));
         let (cancel, alive) = (watch.cancel, watch.alive);
         let should_abort = || {
             alive();

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use lariat_core::{Error, Result, Sampling};
 use llama_cpp_sys_4 as sys;
 
-use super::{Token, Vocab};
+use super::{Token, Vocab, caught};
 
 pub(super) const DEFAULT_TOP_K: u32 = 40;
 pub(super) const DEFAULT_TOP_P: f32 = 0.95;
@@ -62,8 +62,16 @@ impl Candidates {
         Ok(())
     }
 
+    /// Keeps only the `count` highest logits.
+    pub fn keep_likeliest(&mut self, count: usize) {
+        if count < self.0.len() {
+            self.0.select_nth_unstable_by(count, |a, b| b.logit.total_cmp(&a.logit));
+            self.0.truncate(count);
+        }
+    }
+
     /// Keeps only the tokens that `allows` says yes to.
-    pub fn retain(&mut self, allows: impl Fn(Token) -> bool) {
+    pub fn retain(&mut self, mut allows: impl FnMut(Token) -> bool) {
         self.0.retain(|candidate| allows(candidate.id));
     }
 }
@@ -74,6 +82,9 @@ pub struct Sampler {
     /// How many of the highest logits are sure to hold every token that it could choose.
     shortlist: Option<usize>,
 }
+
+// SAFETY: it belongs to no thread, and every use needs `&mut self`.
+unsafe impl Send for Sampler {}
 
 impl Sampler {
     /// The chain for validated settings, with llama.cpp's defaults for those that are unset.
@@ -160,7 +171,7 @@ impl Sampler {
             sorted: false,
         };
         // SAFETY: the array is a live buffer that is not empty, which these stages edit in place.
-        unsafe { sys::llama_sampler_apply(self.chain.as_ptr(), &mut array) };
+        unsafe { caught::llama_sampler_apply(self.chain.as_ptr(), &mut array) };
         let chosen = usize::try_from(array.selected).ok().and_then(|index| candidates.0.get(index));
         Ok(chosen.filter(|chosen| chosen.logit > f32::NEG_INFINITY).ok_or_else(none_left)?.id)
     }

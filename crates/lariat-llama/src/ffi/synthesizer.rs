@@ -6,7 +6,7 @@ use lariat_core::{Error, Result, Sampling};
 use llama_cpp_sys_4 as sys;
 
 use super::sampler::{DEFAULT_TOP_K, DEFAULT_TOP_P, native_seed};
-use super::{Bitmap, Context, Projector, Token, Watch, shim};
+use super::{Bitmap, Context, Projector, Token, Watch, caught, shim};
 
 /// One run of the model, from a prompt to the end of its speech.
 pub struct Passage<'a> {
@@ -33,7 +33,7 @@ impl Synthesizer {
     pub fn new(mut context: Context, projector: Projector) -> Result<Self> {
         // SAFETY: both are live, and are dropped after the helper.
         let raw = context.abortable(&|| false, |raw| unsafe {
-            sys::mtmd_helper_gen_audio_init(raw, projector.raw())
+            caught::mtmd_helper_gen_audio_init(raw, projector.raw())
         });
         let raw = NonNull::new(raw)
             .ok_or_else(|| Error::model("the speech pipeline could not be made"))?;
@@ -70,10 +70,10 @@ impl Synthesizer {
         let (raw, batch) = (self.raw.as_ptr(), self.context.settings().batch as i32);
         self.compute(watch, || {
             // SAFETY: everything that the input points to outlives the call.
-            -unsafe { sys::mtmd_helper_gen_audio_set_input(raw, &input) }.abs()
+            -unsafe { caught::mtmd_helper_gen_audio_set_input(raw, &input) }.abs()
         })?;
         // SAFETY: the input was accepted, and the slice is within the batch size.
-        let read_slice = || unsafe { sys::mtmd_helper_gen_audio_step_prompt(raw, batch) };
+        let read_slice = || unsafe { caught::mtmd_helper_gen_audio_step_prompt(raw, batch) };
         while self.compute(watch, read_slice)? > 0 {}
         self.keep_outputs()
     }
@@ -93,8 +93,14 @@ impl Synthesizer {
         let (raw, mut next, mut ended) = (self.raw.as_ptr(), std::ptr::null(), false);
         // SAFETY: the prompt was read, the state has the model's width, and mtmd checks the code.
         self.compute(watch, || unsafe {
-            -sys::mtmd_helper_gen_audio_step_gen(raw, code, hidden.as_ptr(), &mut next, &mut ended)
-                .abs()
+            -caught::mtmd_helper_gen_audio_step_gen(
+                raw,
+                code,
+                hidden.as_ptr(),
+                &mut next,
+                &mut ended,
+            )
+            .abs()
         })?;
         if ended { Ok(false) } else { self.keep_outputs().map(|_| true) }
     }
@@ -104,7 +110,7 @@ impl Synthesizer {
         self.hidden.clear();
         let raw = self.raw.as_ptr();
         // SAFETY: the helper is live.
-        self.compute(watch, || -unsafe { sys::mtmd_helper_gen_audio_flush(raw) }.abs()).map(drop)
+        self.compute(watch, || -unsafe { caught::mtmd_helper_gen_audio_flush(raw) }.abs()).map(drop)
     }
 
     /// The samples made since the last call.
@@ -113,7 +119,7 @@ impl Synthesizer {
         // SAFETY: in stream mode this computes nothing, and points into a vector of floats that
         // stays until the next call.
         unsafe {
-            let status = sys::mtmd_helper_gen_audio_get_output(
+            let status = caught::mtmd_helper_gen_audio_get_output(
                 self.raw.as_ptr(),
                 &mut rate,
                 &mut data,

@@ -1,6 +1,7 @@
 //! A compiled chat template.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use llama_cpp_sys_4 as sys;
 use serde::Deserialize;
@@ -54,7 +55,7 @@ pub struct Rendered {
     pub thinks: bool,
     pub thought_start: String,
     pub thought_ends: Vec<String>,
-    pub parser: Parser,
+    pub parser: Arc<Parser>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +76,11 @@ fn compile_error() -> String {
         cause => cause,
     }
 }
+
+// SAFETY: rendering takes the template as const, and llama-server shares one between threads.
+unsafe impl Send for Template {}
+// SAFETY: as above.
+unsafe impl Sync for Template {}
 
 impl Template {
     /// Compiles the model's own template.
@@ -165,7 +171,7 @@ impl Template {
             thinks: result.supports_thinking,
             thought_start: text_at(&buffer, result.thinking_start_tag_off),
             thought_ends: json_at(&buffer, result.thinking_end_tags_off)?,
-            parser,
+            parser: Arc::new(parser),
         })
     }
 }

@@ -8,6 +8,11 @@ use llama_cpp_sys_4 as sys;
 /// Owns a `ggml_threadpool`. Without one, every graph would start threads of its own.
 pub(super) struct ThreadPool(NonNull<sys::ggml_threadpool>);
 
+// SAFETY: only the thread that has the context computes with the pool or pauses it.
+unsafe impl Send for ThreadPool {}
+// SAFETY: as above.
+unsafe impl Sync for ThreadPool {}
+
 impl ThreadPool {
     pub fn new(threads: usize) -> Result<Self> {
         // SAFETY: the parameters are ggml's own, for a count that the caller keeps within its limit.

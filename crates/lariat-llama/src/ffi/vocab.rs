@@ -1,11 +1,11 @@
 //! A model's tokenizer.
 
 use std::ffi::CStr;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use llama_cpp_sys_4 as sys;
 
-use super::Model;
+use super::{Model, caught, log};
 
 /// A token id.
 pub type Token = sys::llama_token;
@@ -26,23 +26,29 @@ pub enum TokenKind {
 pub struct Vocab {
     raw: *const sys::llama_vocab,
     len: Token,
-    _model: Rc<Model>,
+    _model: Arc<Model>,
 }
+
+// SAFETY: llama.h says that tokenizing is thread-safe, and the rest only reads.
+unsafe impl Send for Vocab {}
+// SAFETY: as above.
+unsafe impl Sync for Vocab {}
 
 impl Vocab {
     /// The model's vocabulary, unless it has no tokenizer.
-    pub fn of(model: &Rc<Model>) -> Option<Self> {
+    pub fn of(model: &Arc<Model>) -> Option<Self> {
         // SAFETY: the model is live and always has a vocabulary object, which it owns.
         unsafe {
             let raw = sys::llama_model_get_vocab(model.raw());
             (sys::llama_vocab_type(raw) != sys::LLAMA_VOCAB_TYPE_NONE).then(|| Self {
                 raw,
                 len: sys::llama_vocab_n_tokens(raw),
-                _model: Rc::clone(model),
+                _model: Arc::clone(model),
             })
         }
     }
 
+    #[cfg(test)]
     pub(super) fn raw(&self) -> *const sys::llama_vocab {
         self.raw
     }
@@ -52,15 +58,16 @@ impl Vocab {
         0..self.len
     }
 
-    /// The tokens of `text`, with special spellings parsed and nothing added.
-    pub fn tokenize(&self, text: &str) -> Vec<Token> {
+    /// The tokens of `text`, with special spellings parsed and nothing added. The error is
+    /// llama.cpp's words.
+    pub fn tokenize(&self, text: &str) -> Result<Vec<Token>, String> {
         // Requests are limited to far less, so this only guards the casts.
         let text = &text[..text.floor_char_boundary(i32::MAX as usize / 8)];
         let mut tokens = vec![0; text.len() + 8];
         loop {
             // SAFETY: both lengths are those of their buffers, and the text is valid UTF-8.
-            let count = unsafe {
-                sys::llama_tokenize(
+            let (count, cause) = log::explained(|| unsafe {
+                caught::llama_tokenize(
                     self.raw,
                     text.as_ptr().cast(),
                     text.len() as i32,
@@ -69,11 +76,14 @@ impl Vocab {
                     false,
                     true,
                 )
-            };
+            });
+            if count == i32::MIN {
+                return Err(cause);
+            }
             tokens.resize(count.unsigned_abs() as usize, 0);
             if count >= 0 {
                 tokens.shrink_to_fit();
-                return tokens;
+                return Ok(tokens);
             }
         }
     }
@@ -85,7 +95,7 @@ impl Vocab {
         while self.tokens().contains(&token) {
             // SAFETY: the token is in range, and the length is the buffer's.
             let count = unsafe {
-                sys::llama_token_to_piece(
+                caught::llama_token_to_piece(
                     self.raw,
                     token,
                     bytes.as_mut_ptr().cast(),
@@ -96,6 +106,7 @@ impl Vocab {
             };
             bytes.resize(count.unsigned_abs() as usize, 0);
             if count >= 0 {
+                bytes.shrink_to_fit();
                 return bytes;
             }
         }

@@ -1,7 +1,7 @@
 //! Chooses each token of a reply: by sampling, under a rule, or because nothing else may come.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::Result;
 
@@ -20,7 +20,7 @@ pub enum Channel {
 }
 
 /// How the reply gets from the prompt to its answer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Thinking {
     pub thoughts: Option<Thoughts>,
     pub marks: TurnMarks,
@@ -33,7 +33,7 @@ pub struct Thinking {
 }
 
 pub struct Chooser {
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     sampler: Sampler,
     rule: Rule,
     thinking: Thinking,
@@ -44,23 +44,22 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(
-        tokenizer: &Rc<Tokenizer>,
+        tokenizer: &Arc<Tokenizer>,
         sampler: Sampler,
         rule: Rule,
         thinking: Thinking,
-    ) -> Self {
+    ) -> Result<Self> {
         let undecided =
             thinking.is_led && thinking.thoughts.as_ref().is_none_or(|thoughts| !thoughts.inside);
         let mut chooser = Self {
-            tokenizer: Rc::clone(tokenizer),
+            tokenizer: Arc::clone(tokenizer),
             sampler,
             rule,
             thinking,
             undecided,
             forced: VecDeque::new(),
         };
-        chooser.end_thought_if_spent();
-        chooser
+        chooser.end_thought_if_spent().map(|()| chooser)
     }
 
     /// The next token, given the model's logits for it.
@@ -86,7 +85,7 @@ impl Chooser {
             candidates.fill(logits)?;
             match channel {
                 Channel::Thought => candidates.retain(|token| !self.tokenizer.vocab.is_end(token)),
-                _ => self.rule.narrow(candidates)?,
+                _ => self.rule.narrow(candidates, &self.tokenizer.vocab)?,
             }
             token = self.sampler.pick(candidates)?;
         }
@@ -134,8 +133,7 @@ impl Chooser {
                 opening.clone_from(&thoughts.start);
             }
         }
-        self.force(&opening);
-        Ok(())
+        self.force(&opening)
     }
 
     fn is_thinking(&self) -> bool {
@@ -144,13 +142,12 @@ impl Chooser {
 
     /// A call that the model only thinks about must not start a lazy grammar.
     fn is_ruled(&self, channel: Channel) -> bool {
-        channel == Channel::Answer
-            && !(matches!(self.rule, Rule::Calls { lazy: true, .. }) && self.is_thinking())
+        channel == Channel::Answer && !(self.rule.is_lazy() && self.is_thinking())
     }
 
     fn allows(&mut self, token: Token, channel: Channel) -> Result<bool> {
         if self.is_ruled(channel) {
-            return self.rule.allows(token);
+            return self.rule.allows(token, &self.tokenizer.vocab);
         }
         Ok(channel != Channel::Thought || !self.tokenizer.vocab.is_end(token))
     }
@@ -161,7 +158,7 @@ impl Chooser {
         }
         self.sampler.remember(token);
         if self.is_ruled(channel) {
-            self.rule.accept(token)?;
+            self.rule.accept(token, &self.tokenizer.vocab)?;
         }
         let is_ruled_answer = self.rule.covers_answer() && channel == Channel::Answer;
         let Some(thoughts) = self.thinking.thoughts.as_mut().filter(|_| !is_ruled_answer) else {
@@ -181,17 +178,16 @@ impl Chooser {
                 .strip_prefix(&beyond)
                 .unwrap_or_default()
                 .to_owned();
-            self.force(&rest);
+            self.force(&rest)?;
         }
-        self.end_thought_if_spent();
-        Ok(())
+        self.end_thought_if_spent()
     }
 
-    fn end_thought_if_spent(&mut self) {
+    fn end_thought_if_spent(&mut self) -> Result<()> {
         let Thinking { thoughts: Some(thoughts), marks, budget: Some(0), may_call, is_led } =
             &self.thinking
         else {
-            return;
+            return Ok(());
         };
         if thoughts.inside && self.forced.is_empty() {
             // The markup that opens the answer can rule out a tool call. Where one is allowed, it
@@ -200,19 +196,21 @@ impl Chooser {
             self.force(
                 &[marks.end_thought.as_str(), if leads_on { &marks.after_thought } else { "" }]
                     .concat(),
-            );
+            )?;
         }
+        Ok(())
     }
 
-    fn force(&mut self, markup: &str) {
+    fn force(&mut self, markup: &str) -> Result<()> {
         let channel = if self.rule.covers_answer() { Channel::Markup } else { Channel::Answer };
         if !markup.is_empty() {
             self.forced.extend(
                 self.tokenizer
-                    .encode_continuation(markup)
+                    .encode_continuation(markup)?
                     .into_iter()
                     .map(|token| (token, channel)),
             );
         }
+        Ok(())
     }
 }

@@ -1,159 +1,140 @@
-//! Compiles JSON Schemas, regular expressions and Lariat's tool format, with llguidance.
+//! A compiled grammar, and how far a reply has come in it. The work for each token is bounded.
 
-use std::sync::Arc;
+use std::panic::AssertUnwindSafe;
 
-use lariat_core::{CancelToken, Error, Format, Result, TextOptions, schema};
-use llguidance::api::TopLevelGrammar;
-use llguidance::toktrie::{ApproximateTokEnv, InferenceCapabilities, TokEnv, TokRxInfo, TokTrie};
-use llguidance::{Matcher, ParserFactory, regex_to_lark};
-use serde_json::{Value, json};
+use lariat_core::{Error, Result};
+use llguidance::api::{GrammarInit, ParserLimits, TopLevelGrammar};
+use llguidance::toktrie::{InferenceCapabilities, SimpleVob, TokEnv};
+use llguidance::{Logger, Matcher, ParserFactory};
 
 use super::guide_errors::cause_of;
-use super::spacing::{ITEM_SEPARATOR, KEY_SEPARATOR};
-use crate::chat::{answer_format, generic_tools};
-use crate::ffi::{TokenKind, Vocab};
+use crate::ffi::Token;
+use crate::tokenizer::Tokenizer;
 
-/// How many parts of a refused schema are compiled alone, in search of the one at fault.
-const MOST_SUSPECTS: usize = 500;
+/// The readings of a text that the parser keeps at once: this many, and one for each byte of grammar.
+const LEAST_READINGS: usize = 2000;
+const MOST_READINGS: usize = 200_000;
+/// Each is about a tenth of a second.
+const PARSER_STEPS_A_TOKEN: usize = 2_000_000;
+const LEXER_STEPS_A_TOKEN: u64 = 2_000_000;
+/// The lexer's allowance is renewed only by a mask, so one is made after this many tokens.
+const TOKENS_A_MASK: usize = 64;
 
-/// The compiler for one vocabulary.
-pub struct Guides(ParserFactory);
+#[derive(Clone)]
+pub struct Guide {
+    matcher: Matcher,
+    tokens: TokEnv,
+    since_mask: usize,
+    /// Whether control tokens count as their spellings, as they do in GBNF.
+    pub spells_controls: bool,
+    /// Whether the text that it forces is short enough to work out, and names no tokens.
+    pub can_force: bool,
+}
 
-impl Guides {
-    pub fn new(vocab: &Vocab) -> Result<Self> {
-        let spell = |token| match vocab.kind(token) == TokenKind::Control || vocab.is_end(token) {
-            true => [&[TokTrie::SPECIAL_TOKEN_MARKER], vocab.piece(token).as_slice()].concat(),
-            false => vocab.piece(token),
+impl Guide {
+    /// Compiles llguidance's dialect of Lark. The error is its cause alone.
+    pub fn compile(factory: &ParserFactory, lark: &str) -> Result<Self, String> {
+        let limits = ParserLimits {
+            max_items_in_row: (LEAST_READINGS + lark.len()).min(MOST_READINGS),
+            step_max_items: PARSER_STEPS_A_TOKEN,
+            step_lexer_fuel: LEXER_STEPS_A_TOKEN,
+            // Both grow with the source, whose size is limited.
+            max_grammar_size: ParserLimits::default().max_grammar_size + 2 * lark.len(),
+            initial_lexer_fuel: ParserLimits::default().initial_lexer_fuel + 8 * lark.len() as u64,
+            precompute_large_lexemes: false,
+            verbose_errors: false,
+            ..ParserLimits::default()
         };
-        let words: Vec<_> = vocab.tokens().map(spell).collect();
-        let ends: Vec<_> =
-            vocab.tokens().filter(|&token| vocab.is_end(token)).map(|token| token as u32).collect();
-        let end = *ends
-            .first()
-            .ok_or_else(|| Error::unsupported("format", "the model has no end token"))?;
-        let trie =
-            TokTrie::from(&TokRxInfo::new(words.len() as u32, end), &words).with_eos_tokens(&ends);
-        let tokens: TokEnv = Arc::new(ApproximateTokEnv::new(trie));
-        // Slices speed up wide masks at a cost up front, and a mask is only needed when the
-        // model's own choice is refused, which it seldom is where much is allowed.
-        let mut factory = ParserFactory::new(&tokens, InferenceCapabilities::default(), &[])
-            .map_err(Error::model)?;
-        factory.quiet().limits_mut().verbose_errors = false;
-        factory.limits_mut().precompute_large_lexemes = false;
-        Ok(Self(factory))
-    }
-
-    /// A matcher for text in `format`.
-    pub fn for_format(&self, format: &Format, cancel: &CancelToken) -> Result<Matcher> {
-        self.compile(&format!("start: {}", format_rule(format)?)).map_err(|cause| match format {
-            Format::JsonSchema(schema) => self.blame("format", schema, true, &cause, cancel),
-            _ => Error::invalid("format", cause),
-        })
-    }
-
-    /// A matcher for a reply in Lariat's own tool format.
-    pub fn for_tools(&self, options: &TextOptions, cancel: &CancelToken) -> Result<Matcher> {
-        let answer = answer_format(options)
-            .map(|format| self.for_format(format, cancel).and_then(|_| format_rule(format)))
-            .transpose()?;
-        let mut arguments = Vec::new();
-        for tool in options.callable_tools() {
-            cancel.check()?;
-            let mut parameters = tool.parameters.clone();
-            parameters["type"] = "object".into();
-            let mut rule = schema_rule(&parameters, false)?;
-            if self.compile(&format!("start: {rule}")).is_err() {
-                drop_value_limits(&mut parameters);
-                rule = schema_rule(&parameters, false)?;
-                self.compile(&format!("start: {rule}")).map_err(|cause| {
-                    let index = options
-                        .tools
-                        .iter()
-                        .position(|listed| listed.name == tool.name)
-                        .unwrap_or_default();
-                    let field = format!("tools[{index}].parameters");
-                    self.blame(&field, &parameters, false, &cause, cancel)
-                })?;
-            }
-            arguments.push(rule);
+        let grammar = GrammarInit::Serialized(TopLevelGrammar::from_lark(lark.to_owned()));
+        let (quiet, plain) = (Logger::new(0, 0), InferenceCapabilities::default());
+        let compile = || factory.create_parser_from_init_ext(grammar, quiet, plain, limits);
+        let matcher =
+            Matcher::new(llguidance::panic_utils::catch_unwind(AssertUnwindSafe(compile)));
+        if let Some(error) = matcher.get_error() {
+            return Err(cause_of(&error));
         }
-        self.compile(&generic_tools::grammar(options, &arguments, answer))
-            .map_err(|cause| Error::invalid("tools", cause))
+        let tokens = factory.tok_env().clone();
+        Ok(Self { matcher, tokens, since_mask: 0, spells_controls: false, can_force: true })
     }
 
-    fn compile(&self, lark: &str) -> Result<Matcher, String> {
-        let grammar = TopLevelGrammar::from_lark(lark.to_owned());
-        let compile = std::panic::AssertUnwindSafe(|| self.0.create_parser(grammar));
-        let matcher = Matcher::new(llguidance::panic_utils::catch_unwind(compile));
-        matcher.get_error().map_or(Ok(matcher), |error| Err(cause_of(&error)))
+    pub fn allows(&mut self, token: Token) -> Result<bool> {
+        if self.matcher.is_stopped() {
+            return Ok(self.mask()?.is_allowed(token as u32));
+        }
+        Ok(self.matcher.validate_tokens(&[token as u32]).map_err(broke)? == 1)
     }
 
-    /// The compiler does not say where a schema fails, so this finds its deepest part that fails
-    /// alone for the same reason.
-    fn blame(
-        &self,
-        field: &str,
-        whole: &Value,
-        strict: bool,
-        cause: &str,
-        cancel: &CancelToken,
-    ) -> Error {
-        let (mut blamed, mut tried) = ("#".to_owned(), 0);
-        let searched = schema::walk(&mut whole.clone(), &mut "#".into(), &mut |part, path| {
-            tried += 1;
-            if tried > MOST_SUSPECTS || !path.starts_with(&blamed) {
-                return Ok(false);
+    pub fn mask(&mut self) -> Result<SimpleVob> {
+        self.since_mask = 0;
+        self.matcher.compute_mask_or_eos().map_err(broke)
+    }
+
+    pub fn accept(&mut self, token: Token) -> Result<()> {
+        self.since_mask += 1;
+        if self.since_mask > TOKENS_A_MASK {
+            self.mask()?;
+        }
+        self.matcher.consume_token(token as u32).map_err(broke)
+    }
+
+    /// Whether `text` may come next, however it is split into tokens.
+    pub fn allows_text(&mut self, text: &[u8]) -> Result<bool> {
+        let tokens = self.tokens.tok_trie().greedy_tokenize(text);
+        Ok(self.matcher.validate_tokens(&tokens).map_err(broke)? == tokens.len())
+    }
+
+    pub fn accept_text(&mut self, text: &[u8]) -> Result<()> {
+        self.matcher.consume_tokens(&self.tokens.tok_trie().greedy_tokenize(text)).map_err(broke)
+    }
+
+    /// Whether nothing but the end may follow.
+    pub fn is_complete(&self) -> bool {
+        self.matcher.is_stopped() && !self.matcher.is_error()
+    }
+
+    /// The tokens of the only text that may come next, as the tokenizer would split it.
+    pub fn forced(&mut self, tokenizer: &Tokenizer) -> Result<Vec<Token>> {
+        let bytes = if self.can_force { self.matcher.compute_ff_bytes() } else { Vec::new() };
+        let Some(text) =
+            bytes.utf8_chunks().next().map(|chunk| chunk.valid()).filter(|text| !text.is_empty())
+        else {
+            return Ok(Vec::new());
+        };
+        // Text that the tokenizer cannot write is left to the mask.
+        let tokens = tokenizer.encode_continuation(text).unwrap_or_default();
+        let mut tokens: Vec<_> = tokens.into_iter().map(|token| token as u32).collect();
+        tokens.truncate(self.matcher.validate_tokens(&tokens).map_err(broke)?);
+        if self.spells_controls {
+            tokens.truncate(self.before_unfinished_token(&tokens));
+        }
+        // The last token is the model's to choose if a longer one could reach into what follows.
+        if let Some((&last, earlier)) = tokens.split_last() {
+            self.matcher.consume_tokens(earlier).map_err(broke)?;
+            let mask = self.matcher.compute_mask().map_err(broke)?;
+            self.matcher.rollback(earlier.len()).map_err(broke)?;
+            let length = |token: u32| self.tokens.tok_trie().token(token).len();
+            if mask.to_list().into_iter().any(|other| length(other) > length(last)) {
+                tokens.pop();
             }
-            cancel.check()?;
-            let mut alone = Value::Object(part.clone());
-            for (keyword, definitions) in ["$defs", "definitions"]
-                .iter()
-                .filter_map(|keyword| Some((keyword, whole.get(keyword)?)))
-            {
-                alone[keyword] = definitions.clone();
-            }
-            let fails = self
-                .compile(&format!("start: {}", schema_rule(&alone, strict)?))
-                .is_err_and(|other| other == cause);
-            if fails {
-                path.clone_into(&mut blamed);
-            }
-            Ok(fails)
-        });
-        searched.err().unwrap_or_else(|| {
-            Error::invalid(field, format!("{blamed} cannot be enforced: {cause}"))
-        })
+        }
+        Ok(tokens.into_iter().map(|token| token as Token).collect())
+    }
+
+    /// Where the choices of a grammar are control tokens, it forces the start that they have in
+    /// common, such as `<|`. That must not be written as text. This counts the tokens before it.
+    fn before_unfinished_token(&self, tokens: &[u32]) -> usize {
+        const LONGEST_START: usize = 16;
+        let trie = self.tokens.tok_trie();
+        let starts_a_token = |&at: &usize| trie.has_extensions(&trie.decode_raw(&tokens[at..]));
+        let mut starts = tokens.len().saturating_sub(LONGEST_START)..tokens.len().saturating_sub(1);
+        starts.find(starts_a_token).unwrap_or(tokens.len())
     }
 }
 
-fn format_rule(format: &Format) -> Result<String> {
-    match format {
-        Format::Json => schema_rule(&json!({ "type": "object" }), true),
-        Format::JsonSchema(schema) => schema_rule(schema, true),
-        Format::Regex(pattern) if pattern.is_empty() => {
-            Err(Error::invalid("format", "the regular expression is empty"))
-        }
-        Format::Regex(pattern) => Ok(format!("/{}/", regex_to_lark(pattern, "d"))),
-        _ => Err(Error::unsupported(
-            "a GBNF format with tools",
-            "give a schema or a regular expression instead",
-        )),
-    }
-}
-
-/// The compiler refuses some of these, alone or together. A call is checked against them afterwards.
-fn drop_value_limits(parameters: &mut Value) {
-    const LIMITS: [&str; 5] = ["pattern", "format", "multipleOf", "minLength", "maxLength"];
-    schema::edit(parameters, |part| {
-        part.retain(|keyword, _| !LIMITS.contains(&keyword.as_str()));
-        if part.shift_remove("patternProperties").is_some() {
-            part.shift_remove("additionalProperties");
-        }
-    });
-}
-
-fn schema_rule(schema: &Value, strict: bool) -> Result<String> {
-    let mut schema = schema::enforceable(schema, strict)?;
-    schema["x-guidance"] = json!({ "item_separator": ITEM_SEPARATOR, "key_separator": KEY_SEPARATOR, "whitespace_flexible": false, "lenient": !strict });
-    Ok(format!("%json {schema}"))
+fn broke(cause: impl std::fmt::Display) -> Error {
+    let cause = cause.to_string();
+    Error::inference(format!(
+        "the reply could not be held to its format: {}",
+        cause.lines().next().unwrap_or_default()
+    ))
 }

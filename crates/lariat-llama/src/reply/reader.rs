@@ -1,5 +1,7 @@
 //! Reads a reply's bytes as reasoning, text and tool calls, and streams what is certain of each.
 
+use std::sync::Arc;
+
 use lariat_core::{
     Error, Event, FinishReason, Reply, Result, TextOptions, TextStream, ToolCall, ToolCallDelta,
 };
@@ -12,16 +14,18 @@ use crate::ffi::{Parsed, Parser};
 const PARSES_PER_DOUBLING: usize = 1024;
 
 /// How the answer is written.
+#[derive(Clone)]
 pub enum Syntax {
     Plain,
     /// In Lariat's own tool format.
     GenericTools,
     /// In the template's format.
-    Native(Parser),
+    Native(Arc<Parser>),
 }
 
 type Emit<'a> = &'a dyn Fn(Event);
 
+#[derive(Clone)]
 pub struct Reader {
     pub reply: Reply,
     /// Whether a space at the start only parts the reply from its prompt, as after "Assistant:".

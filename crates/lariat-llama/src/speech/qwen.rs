@@ -72,7 +72,7 @@ impl RecognizerFamily for Asr {
     /// Chat models can have the same audio encoder, but only a recogniser has the tag as a token.
     fn matches(&self, tokenizer: &Tokenizer) -> bool {
         let is_tag = |token| self.keeps_control(&tokenizer.vocab.piece(token));
-        matches!(tokenizer.encode(TEXT_TAG)[..], [token] if is_tag(token))
+        matches!(tokenizer.encode(TEXT_TAG).as_deref(), Ok(&[token]) if is_tag(token))
     }
 
     fn projector_type(&self) -> &'static str {

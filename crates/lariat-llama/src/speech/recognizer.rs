@@ -1,6 +1,6 @@
 //! Speech to text, one window of audio after another.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lariat_core::{
@@ -26,7 +26,7 @@ pub struct Recognizer {
     context: Context,
     projector: Projector,
     template: Template,
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     sample_rate: u32,
     candidates: Candidates,
 }
@@ -63,7 +63,7 @@ impl Recognizer {
         model: &Model,
         context: Context,
         projector: Projector,
-        tokenizer: &Rc<Tokenizer>,
+        tokenizer: &Arc<Tokenizer>,
     ) -> Result<Self> {
         Ok(Self {
             family,
@@ -73,7 +73,7 @@ impl Recognizer {
                 .ok_or_else(|| Error::model("the projector has no audio encoder"))?,
             context,
             projector,
-            tokenizer: Rc::clone(tokenizer),
+            tokenizer: Arc::clone(tokenizer),
             candidates: Candidates::default(),
         })
     }

@@ -1,7 +1,7 @@
 //! Text to speech, one frame to a step.
 
 use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lariat_core::{
@@ -25,7 +25,7 @@ const OWN_VOICE: Duration = Duration::from_secs(10);
 pub struct Speaker {
     family: &'static dyn SpeakerFamily,
     synthesizer: Synthesizer,
-    tokenizer: Rc<Tokenizer>,
+    tokenizer: Arc<Tokenizer>,
     languages: Vec<String>,
     defaults: Sampling,
     candidates: Candidates,
@@ -61,7 +61,7 @@ impl Speaker {
     pub fn new(
         family: &'static dyn SpeakerFamily,
         mut synthesizer: Synthesizer,
-        tokenizer: &Rc<Tokenizer>,
+        tokenizer: &Arc<Tokenizer>,
         header: &Header,
         cancel: &CancelToken,
     ) -> Result<Self> {
@@ -75,7 +75,7 @@ impl Speaker {
         Ok(Self {
             family,
             synthesizer,
-            tokenizer: Rc::clone(tokenizer),
+            tokenizer: Arc::clone(tokenizer),
             languages,
             defaults,
             candidates: Candidates::default(),
@@ -124,7 +124,7 @@ impl Speaker {
         let text = split_at_breaks(&self.tokenizer.controls.escape(rest[..end].trim())).join(" ");
 
         let cells = self.synthesizer.context.settings().cells;
-        let needed = self.tokenizer.encode(&text).len() + self.family.prompt_overhead();
+        let needed = self.tokenizer.encode(&text)?.len() + self.family.prompt_overhead();
         if needed >= cells {
             return Err(Error::context_exceeded(needed, cells));
         }

@@ -2,7 +2,6 @@
 
 use lariat_core::{Host, RequestId};
 
-use super::cache::shared_prefix;
 use super::cache_compatibility::CacheCompatibility;
 use super::generation::Generation;
 use super::stepper::TextStepper;
@@ -42,7 +41,7 @@ impl TextStepper {
                 return;
             }
             if let Some(generation) = self.generations.get_mut(&id)
-                && let Some(claim) = self.cache.claim(id, generation.reusable_tokens(), cells)
+                && let Some(claim) = self.cache.claim(id, generation.reusable(), cells)
             {
                 // A reproducible request takes no snapshots. Where they fall depends on what was
                 // cached, and splitting a pass for one changes its rounding.
@@ -65,7 +64,7 @@ impl TextStepper {
             let (slot, running) = (self.cache.slot_of(id)?, self.generations.get(&id)?);
             let least = self.cache.cached(slot) + WORTH_WAITING_FOR;
             (running.compatibility == waiting.compatibility && running.tokens.len() >= least)
-                .then(|| (slot, shared_prefix(&running.tokens, waiting.reusable_tokens())))
+                .then(|| (slot, running.key().shared_with(waiting.reusable())))
                 .filter(|&(_, shared)| shared >= least)
         })
     }

@@ -1,7 +1,7 @@
 //! What requests must have in common to share the KV cache.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{Adapter, CancelToken, RequestId, Result};
 
@@ -21,7 +21,7 @@ pub struct CacheCompatibility {
 pub struct Adapters {
     pub listed: Vec<Adapter>,
     /// One for each that is listed.
-    pub weights: Vec<(Rc<Lora>, f32)>,
+    pub weights: Vec<(Arc<Lora>, f32)>,
 }
 
 impl Adapters {
@@ -29,7 +29,7 @@ impl Adapters {
     pub fn changed_to(
         &self,
         wanted: &[Adapter],
-        model: &Rc<Model>,
+        model: &Arc<Model>,
         cancel: &CancelToken,
     ) -> Result<Self> {
         let mut next = Self::default();
@@ -43,8 +43,8 @@ impl Adapters {
             }
             let path = Path::new(&adapter.source);
             let weights = match self.position(adapter) {
-                Some(at) => Rc::clone(&self.weights[at].0),
-                None => Rc::new(Header::read(path).and_then(|_| Lora::load(path, model))?),
+                Some(at) => Arc::clone(&self.weights[at].0),
+                None => Arc::new(Header::read(path).and_then(|_| Lora::load(path, model))?),
             };
             next.listed.push(adapter.clone());
             next.weights.push((weights, adapter.scale));
@@ -64,6 +64,6 @@ impl PartialEq for Adapters {
                 .weights
                 .iter()
                 .zip(&other.weights)
-                .all(|(a, b)| Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1)
+                .all(|(a, b)| Arc::ptr_eq(&a.0, &b.0) && a.1 == b.1)
     }
 }

@@ -2,9 +2,11 @@
 
 use std::time::Instant;
 
-use lariat_core::{CancelToken, Event, FinishReason, Reply, Result, TextOptions};
+use lariat_core::{
+    CancelToken, Error, Event, FinishReason, MAX_REPLY_LOGPROBS, Reply, Result, TextOptions,
+};
 
-use super::cache::Boundaries;
+use super::cache::{Boundaries, Key, Salt};
 use super::cache_compatibility::CacheCompatibility;
 use super::draft::Drafter;
 use super::media::Placed;
@@ -17,7 +19,7 @@ const REPLY_RESERVE: usize = 256;
 /// The most tokens that one pass adds, which keeps a step short and its events within the window.
 pub const LONGEST_RUN: usize = 32;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prompt {
     pub tokens: Vec<Token>,
     pub media: Vec<Placed>,
@@ -34,6 +36,7 @@ pub struct Generation {
     media: Vec<Placed>,
     pub boundaries: Boundaries,
     pub cancel: CancelToken,
+    pub salt: Salt,
     pub compatibility: CacheCompatibility,
     pub drafter: Option<Drafter>,
     /// The length of `tokens` before each pass of the reply, the first being that of the prompt.
@@ -55,7 +58,6 @@ impl Generation {
         mut pipeline: ReplyPipeline,
         options: &TextOptions,
         context: usize,
-        cancel: CancelToken,
     ) -> Self {
         pipeline.reader.reply.usage.prompt_tokens = prompt.tokens.len();
         pipeline.reader.reply.trimmed_messages = prompt.trimmed;
@@ -64,7 +66,8 @@ impl Generation {
             tokens: prompt.tokens,
             media: prompt.media,
             boundaries: prompt.boundaries,
-            cancel,
+            cancel: CancelToken::default(),
+            salt: Salt::new(&options.cache_salt),
             compatibility: CacheCompatibility::default(),
             drafter: (options.speculation != Some(false) && !options.reproducible)
                 .then(Drafter::default),
@@ -81,9 +84,13 @@ impl Generation {
         self.pass_ends[0]
     }
 
+    pub fn key(&self) -> Key<'_> {
+        Key { tokens: &self.tokens, salt: &self.salt }
+    }
+
     /// All tokens but the last, which needs a pass for its logits.
-    pub fn reusable_tokens(&self) -> &[Token] {
-        &self.tokens[..self.tokens.len() - 1]
+    pub fn reusable(&self) -> Key<'_> {
+        Key { tokens: &self.tokens[..self.tokens.len() - 1], salt: &self.salt }
     }
 
     /// The first chunk of media at or after `start`.
@@ -138,8 +145,14 @@ impl Generation {
             self.pipeline.reader.reply.timings.prefill = self.end_phase();
         }
         if let Some(top) = self.logprobs.filter(|_| !self.pipeline.vocab.is_end(token)) {
+            let reply = &mut self.pipeline.reader.reply;
+            if (reply.logprobs.len() + 1) * (top + 1) > MAX_REPLY_LOGPROBS {
+                let reason =
+                    format!("it is above the limit of {MAX_REPLY_LOGPROBS} log probabilities");
+                return Err(Error::truncated(reason, std::mem::take(&mut reply.text)));
+            }
             let logprob = logprob_of(token, logits, top, &self.pipeline.vocab);
-            self.pipeline.reader.reply.logprobs.push(logprob.clone());
+            reply.logprobs.push(logprob.clone());
             emit(Event::Logprob(logprob));
         }
         let before = self.tokens.len();

@@ -10,6 +10,8 @@ use crate::ffi::{Bitmap, Chunk, Chunks, Projector};
 
 /// A square of this side takes as many tokens as a projector gives to any ordinary picture.
 const LARGE_SIDE: u32 = 4096;
+/// A larger picture is reduced as it is decoded, since a projector would make huge copies of it.
+pub const MOST_PIXELS: u64 = LARGE_SIDE as u64 * LARGE_SIDE as u64;
 /// The longest side of a picture that has to be stretched.
 const STRETCHED_SIDE: u32 = 2048;
 

@@ -3,36 +3,38 @@
 //! Each of their KV cells stands in the prompt's tokens as a negative number that comes from the
 //! media's hash. Prefix reuse then covers them like text, so a follow-up question encodes nothing.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use lariat_core::{
     AudioSource, CancelToken, Capabilities, Error, Feature, ImageSource, Part, Result,
 };
-use lariat_media::{AudioReader, decode_image};
+use lariat_media::{AudioReader, decode_image_within, image_size_within};
+use parking_lot::Mutex;
 
-use super::cache::UNPOSITIONED;
-use super::image_limit::ImageLimit;
+use super::cache::{Salt, UNPOSITIONED};
+use super::image_limit::{ImageLimit, MOST_PIXELS};
 use crate::ffi::{Bitmap, Chunk, Chunks, Context, Projector, Token, Watch};
 
 const LONGEST_SOUND: Duration = Duration::from_secs(20 * 60);
 /// How many cells' embeddings are kept for chats that lose their place in the KV cache.
 const KEPT_CELLS: usize = 8192;
+/// How many cells' tiles may wait for the encoder. A cell's take about 50 KB.
+const TILED_CELLS: usize = 4096;
 
 /// A projector, with the embeddings of the media that it encoded last.
 pub struct MediaEncoder {
     projector: Projector,
     image_limit: ImageLimit,
     /// The most recently used is last.
-    known: RefCell<VecDeque<Rc<Media>>>,
-    /// The pixels or spectrum of what is being encoded. They take far more room than its embeddings.
-    prepared: RefCell<Option<(u64, Rc<Chunks>)>>,
+    known: Mutex<VecDeque<Arc<Media>>>,
+    /// The tiles that requests hold, each with its cells.
+    tiled: Mutex<Vec<(Weak<Chunks>, usize)>>,
 }
 
 /// One image or sound, as the model reads it.
@@ -42,23 +44,31 @@ struct Media {
     /// Chunks with sizes and no content.
     layout: Chunks,
     /// One for each chunk.
-    embeddings: Vec<OnceCell<Vec<f32>>>,
+    embeddings: Vec<OnceLock<Vec<f32>>>,
+}
+
+/// A request's own copy of an image or a sound.
+struct Source {
+    part: Part,
+    /// Its pixels or spectrum as the encoder takes them, which is far larger than its embeddings.
+    tiles: Mutex<Option<Arc<Chunks>>>,
 }
 
 /// A chunk of media at its place in a prompt.
+#[derive(Clone)]
 pub struct Placed {
     pub cells: Range<usize>,
     chunk: usize,
-    media: Rc<Media>,
-    source: Rc<Part>,
-    encoder: Rc<MediaEncoder>,
+    media: Arc<Media>,
+    source: Arc<Source>,
+    encoder: Arc<MediaEncoder>,
 }
 
 impl MediaEncoder {
-    pub fn new(projector: Projector, image_tokens: Option<usize>) -> Result<Rc<Self>> {
+    pub fn new(projector: Projector, image_tokens: Option<usize>) -> Result<Arc<Self>> {
         let image_limit = ImageLimit::new(&projector, image_tokens)?;
-        let (known, prepared) = Default::default();
-        Ok(Rc::new(Self { projector, image_limit, known, prepared }))
+        let (known, tiled) = Default::default();
+        Ok(Arc::new(Self { projector, image_limit, known, tiled }))
     }
 
     /// The tokens that a pass must hold, so that no image is split where that would change it.
@@ -78,25 +88,28 @@ impl MediaEncoder {
             .set(Feature::AudioInput, lacking(|projector| projector.input_rate().is_some()));
     }
 
-    /// Appends an image or a sound to a prompt.
+    /// Appends an image or a sound to a prompt. Of an image, it reads only the header.
     pub fn place(
-        self: &Rc<Self>,
-        part: &Part,
+        self: &Arc<Self>,
+        part: Part,
+        salt: &Salt,
         tokens: &mut Vec<Token>,
         placed: &mut Vec<Placed>,
         cancel: &CancelToken,
     ) -> Result<()> {
-        let (source, hash) = in_memory(part)?;
-        let mut known = self.known.borrow_mut();
-        let found =
-            known.iter().position(|media| media.hash == hash).and_then(|at| known.remove(at));
-        let media = found.map_or_else(|| self.lay_out(&source, hash, cancel).map(Rc::new), Ok)?;
+        let (part, hash) = in_memory(part, salt)?;
+        let found = self.known.lock().iter().find(|media| media.hash == hash).cloned();
+        let media = found.map_or_else(|| self.lay_out(&part, hash, cancel).map(Arc::new), Ok)?;
+        let mut known = self.known.lock();
+        known.retain(|other| other.hash != hash);
         while known.iter().map(|media| media.tokens.len()).sum::<usize>() > KEPT_CELLS {
             known.pop_front();
         }
-        known.push_back(Rc::clone(&media));
+        known.push_back(Arc::clone(&media));
+        drop(known);
 
-        let (source, mut start) = (Rc::new(source), tokens.len());
+        let (source, mut start) =
+            (Arc::new(Source { part, tiles: Mutex::default() }), tokens.len());
         for (index, chunk) in media.layout.iter().enumerate() {
             let cells = start..start + chunk.cells();
             start = cells.end;
@@ -104,9 +117,9 @@ impl MediaEncoder {
                 placed.push(Placed {
                     cells,
                     chunk: index,
-                    media: Rc::clone(&media),
-                    source: Rc::clone(&source),
-                    encoder: Rc::clone(self),
+                    media: Arc::clone(&media),
+                    source: Arc::clone(&source),
+                    encoder: Arc::clone(self),
                 });
             }
         }
@@ -134,7 +147,7 @@ impl MediaEncoder {
         Ok(Media {
             hash,
             tokens,
-            embeddings: layout.iter().map(|_| OnceCell::new()).collect(),
+            embeddings: layout.iter().map(|_| OnceLock::new()).collect(),
             layout,
         })
     }
@@ -144,13 +157,13 @@ impl MediaEncoder {
         cancel.check()?;
         match (source, self.projector.input_rate()) {
             (Part::Image(image), _) => {
-                let image = decode_image(image)?;
-                let (width, height) =
-                    self.image_limit.fit(&self.projector, image.width, image.height)?;
-                match with_content {
-                    true => Bitmap::image(width, height, &image.resized(width, height).pixels),
-                    false => Bitmap::blank_image(width, height),
+                let (width, height) = image_size_within(image, MOST_PIXELS)?;
+                let (width, height) = self.image_limit.fit(&self.projector, width, height)?;
+                if !with_content {
+                    return Bitmap::blank_image(width, height);
                 }
+                let image = decode_image_within(image, MOST_PIXELS, cancel)?;
+                Bitmap::image(width, height, &image.resized(width, height).pixels)
             }
             (Part::Audio(audio), Some(rate)) => {
                 let mut samples =
@@ -169,6 +182,21 @@ impl MediaEncoder {
 }
 
 impl Placed {
+    /// Decodes and tiles the media ahead of its turn, unless it is already encoded. While too many
+    /// tiles are waiting, that is left to [`encode`](Self::encode).
+    pub fn prepare(&self, cancel: &CancelToken) -> Result<()> {
+        let (cells, is_encoded) =
+            (self.media.tokens.len(), self.media.embeddings[self.chunk].get());
+        let mut tiled = self.encoder.tiled.lock();
+        tiled.retain(|(tiles, _)| tiles.strong_count() > 0);
+        let waiting: usize = tiled.iter().map(|(_, cells)| cells).sum();
+        drop(tiled);
+        if is_encoded.is_none() && (waiting == 0 || waiting + cells <= TILED_CELLS) {
+            self.tiles(cancel)?;
+        }
+        Ok(())
+    }
+
     /// The chunk's embeddings, which are computed once. It leaves the KV cache as it is.
     pub fn encode(&self, context: &mut Context, watch: &Watch) -> Result<&[f32]> {
         let (projector, kept) = (&self.encoder.projector, &self.media.embeddings[self.chunk]);
@@ -176,7 +204,7 @@ impl Placed {
             Some(embeddings) => embeddings,
             None => {
                 let embeddings = self
-                    .prepared(watch.cancel)?
+                    .tiles(watch.cancel)?
                     .media(self.chunk)?
                     .encode(projector, context, watch)?;
                 kept.get_or_init(|| embeddings)
@@ -189,7 +217,7 @@ impl Placed {
             .skip(self.chunk + 1)
             .all(|chunk| matches!(chunk, Chunk::Tokens(_)))
         {
-            self.encoder.prepared.take();
+            self.source.tiles.lock().take();
         }
         Ok(embeddings)
     }
@@ -206,17 +234,16 @@ impl Placed {
         chunk.decode(&self.encoder.projector, context, embeddings, place, watch).map(drop)
     }
 
-    fn prepared(&self, cancel: &CancelToken) -> Result<Rc<Chunks>> {
-        let chunks = match self.encoder.prepared.take().filter(|(hash, _)| *hash == self.media.hash)
-        {
-            Some((_, chunks)) => chunks,
-            None => Rc::new(Chunks::new(
-                &self.encoder.projector,
-                &self.encoder.bitmap(&self.source, true, cancel)?,
-            )?),
-        };
-        self.encoder.prepared.replace(Some((self.media.hash, Rc::clone(&chunks))));
-        cancel.check().map(|()| chunks)
+    fn tiles(&self, cancel: &CancelToken) -> Result<Arc<Chunks>> {
+        let mut kept = self.source.tiles.lock();
+        if let Some(tiles) = &*kept {
+            return Ok(Arc::clone(tiles));
+        }
+        let bitmap = self.encoder.bitmap(&self.source.part, true, cancel)?;
+        cancel.check()?;
+        let tiles = Arc::new(Chunks::new(&self.encoder.projector, &bitmap)?);
+        self.encoder.tiled.lock().push((Arc::downgrade(&tiles), self.media.tokens.len()));
+        Ok(Arc::clone(kept.insert(tiles)))
     }
 }
 
@@ -226,18 +253,20 @@ pub fn unreadable_part() -> Error {
 }
 
 /// The part with any file read, so that it cannot change under its hash, and that hash.
-fn in_memory(part: &Part) -> Result<(Part, u64)> {
+fn in_memory(part: Part, salt: &Salt) -> Result<(Part, u64)> {
     let part = match part {
         Part::Image(ImageSource::File(path)) => {
-            Part::Image(read(path, "image", ImageSource::MAX_BYTES)?.into())
+            Part::Image(read(&path, "image", ImageSource::MAX_BYTES)?.into())
         }
         Part::Audio(AudioSource::File(path)) => {
-            Part::Audio(read(path, "audio", AudioSource::MAX_BYTES)?.into())
+            Part::Audio(read(&path, "audio", AudioSource::MAX_BYTES)?.into())
         }
-        other => other.clone(),
+        other => other,
     };
     let mut hasher = DefaultHasher::new();
     std::mem::discriminant(&part).hash(&mut hasher);
+    // No salt adds nothing, so that the cells in saved chats still match.
+    salt.0.iter().for_each(|salt| salt.hash(&mut hasher));
     match &part {
         Part::Image(ImageSource::Bytes(bytes)) | Part::Audio(AudioSource::Bytes(bytes)) => {
             hasher.write(bytes)

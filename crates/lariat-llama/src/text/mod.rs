@@ -15,15 +15,18 @@ mod stepper;
 mod threads;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use cache::Salt;
 pub use cache::{CacheKind, KvCache};
 use cache_compatibility::{Adapters, CacheCompatibility};
 use lariat_core::{
-    Backend, CancelToken, Chat, Complete, Host, Job, LoadSpec, Output, RequestId, RestoreCache,
-    Result, SaveCache, SetAdapters, undeclared,
+    Backend, CancelToken, Error, Host, Job, LoadSpec, Output, Preparation, Preparer, RequestId,
+    RestoreCache, Result, SetAdapters, undeclared,
 };
 pub use media::MediaEncoder;
+use prompter::Prepared;
 pub use prompter::Prompter;
 use saved::{CacheJob, CacheWork};
 pub use stepper::TextStepper;
@@ -35,28 +38,28 @@ pub const PASS_TOKENS: usize = 512;
 
 /// A model that chats and completes.
 pub struct TextRunner {
-    prompter: Prompter,
+    prompter: Arc<Prompter>,
     stepper: TextStepper,
     /// The adapters for requests that arrive from now on.
     adapters: Adapters,
     cache_jobs: BTreeMap<RequestId, CacheJob>,
-    model: Rc<Model>,
+    model: Arc<Model>,
     spec: LoadSpec,
 }
 
 impl TextRunner {
     pub fn new(
-        model: &Rc<Model>,
+        model: &Arc<Model>,
         spec: &LoadSpec,
         prompter: Prompter,
         stepper: TextStepper,
     ) -> Self {
         Self {
-            prompter,
+            prompter: Arc::new(prompter),
             stepper,
             adapters: Adapters::default(),
             cache_jobs: BTreeMap::new(),
-            model: Rc::clone(model),
+            model: Arc::clone(model),
             spec: spec.clone(),
         }
     }
@@ -65,50 +68,57 @@ impl TextRunner {
         &mut self,
         id: RequestId,
         work: CacheWork,
-        file: &std::path::Path,
+        file: PathBuf,
+        salt: Salt,
         cancel: &CancelToken,
     ) {
         self.cache_jobs.insert(
             id,
-            CacheJob {
-                work,
-                file: file.to_owned(),
-                adapters: self.adapters.clone(),
-                cancel: cancel.clone(),
-            },
+            CacheJob { work, file, salt, adapters: self.adapters.clone(), cancel: cancel.clone() },
         );
     }
 }
 
 impl Backend for TextRunner {
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
-        let (mut generation, options) = match job {
-            Job::Chat(Chat { messages, options }) => {
-                (self.prompter.chat(messages, options, cancel)?, options)
-            }
-            Job::Complete(Complete { prompt, options }) => {
-                (self.prompter.complete(prompt, options, cancel)?, options)
-            }
-            Job::SaveCache(SaveCache { messages, options, file }) => {
-                let tokens = self.prompter.tokens(messages, options, cancel)?;
-                self.add_cache_job(id, CacheWork::Save(tokens), file, cancel);
-                return Ok(None);
-            }
-            Job::RestoreCache(RestoreCache { file, offset }) => {
-                self.add_cache_job(id, CacheWork::Restore { offset: *offset }, file, cancel);
-                return Ok(None);
+        match job {
+            Job::RestoreCache(RestoreCache { file, offset, cache_salt }) => {
+                let (work, salt) = (CacheWork::Restore { offset: *offset }, Salt::new(cache_salt));
+                self.add_cache_job(id, work, file.clone(), salt, cancel);
+                Ok(None)
             }
             Job::SetAdapters(SetAdapters(adapters)) => {
                 self.adapters = self.adapters.changed_to(adapters, &self.model, cancel)?;
-                return Ok(Some(Output::Adapters(adapters.clone())));
+                Ok(Some(Output::Adapters(adapters.clone())))
             }
-            _ => return Err(undeclared(job)),
-        };
-        generation.compatibility = CacheCompatibility {
-            adapters: self.adapters.clone(),
-            alone: options.reproducible.then_some(id),
-        };
-        self.stepper.add(id, generation);
+            _ => Err(undeclared(job)),
+        }
+    }
+
+    fn preparer(&self) -> Option<Arc<dyn Preparer>> {
+        Some(Arc::clone(&self.prompter) as _)
+    }
+
+    fn admit_prepared(
+        &mut self,
+        id: RequestId,
+        prepared: Preparation,
+        cancel: &CancelToken,
+    ) -> Result<Option<Output>> {
+        let foreign = |_| Error::inference("the request was prepared for another backend");
+        match *prepared.downcast().map_err(foreign)? {
+            Prepared::Generate { mut generation, is_reproducible } => {
+                generation.cancel = cancel.clone();
+                generation.compatibility = CacheCompatibility {
+                    adapters: self.adapters.clone(),
+                    alone: is_reproducible.then_some(id),
+                };
+                self.stepper.add(id, *generation);
+            }
+            Prepared::Save { tokens, file, salt } => {
+                self.add_cache_job(id, CacheWork::Save(tokens), file, salt, cancel);
+            }
+        }
         Ok(None)
     }
 

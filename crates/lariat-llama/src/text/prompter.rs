@@ -1,40 +1,102 @@
 //! Turns a chat or completion request into a generation that is ready to run.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use lariat_core::{
-    CancelToken, Capabilities, Error, Feature, Message, Part, Result, TextOptions, fit_turns,
+    CancelToken, Capabilities, Chat, Complete, Error, Feature, Job, Message, Part, Preparation,
+    Preparer, Result, Role, SaveCache, TextOptions, fit_turns, undeclared,
 };
+use parking_lot::Mutex;
 
-use super::cache::{Boundaries, CacheKind};
+use super::cache::{Boundaries, CacheKind, Salt};
 use super::generation::{Generation, Prompt};
 use super::media::MediaEncoder;
-use super::reply_pipeline::{NO_THINKING, ReplyPipelines};
+use super::reply_pipeline::{NO_THINKING, ReplyPipelines, ReplyPlan};
+use super::threads::SideLoad;
 use crate::Header;
 use crate::chat::{ChatFormat, Turn};
 use crate::control_escape::{MEDIA_MARK, keep_controls};
 use crate::ffi::{Model, Template, Token};
+use crate::reply::Guides;
 use crate::tokenizer::Tokenizer;
 
+/// A conversation with more text is sized up before it is rendered.
+const SIZE_UP_ABOVE: usize = 1 << 20;
+
 pub struct Prompter {
-    model: Rc<Model>,
-    tokenizer: Rc<Tokenizer>,
+    pub load: SideLoad,
+    model: Arc<Model>,
+    tokenizer: Arc<Tokenizer>,
     /// The model's own format, or why it has none.
-    format: Result<Rc<ChatFormat>, String>,
+    format: Result<Arc<ChatFormat>, String>,
     /// The latest template override. Compiling one renders it dozens of times.
-    other_format: RefCell<Option<(String, Rc<ChatFormat>)>>,
-    encoder: Option<Rc<MediaEncoder>>,
+    other_format: Mutex<Option<(String, Arc<ChatFormat>)>>,
+    encoder: Option<Arc<MediaEncoder>>,
+    guides: Guides,
     pipelines: ReplyPipelines,
     context: usize,
 }
 
+pub enum Prepared {
+    Generate { generation: Box<Generation>, is_reproducible: bool },
+    Save { tokens: Vec<Token>, file: PathBuf, salt: Salt },
+}
+
+impl Preparer for Prompter {
+    fn takes(&self, job: &Job) -> bool {
+        matches!(job, Job::Chat(_) | Job::Complete(_) | Job::SaveCache(_))
+    }
+
+    fn prepare(
+        &self,
+        job: &Job,
+        choices: &[usize],
+        cancel: &CancelToken,
+    ) -> Result<Vec<Preparation>> {
+        let _busy = self.load.take_core();
+        let ((prompt, plan), options) = match job {
+            Job::Chat(Chat { messages, options }) => {
+                (self.chat(messages, options, cancel).map_err(about("messages"))?, options)
+            }
+            Job::Complete(Complete { prompt, options }) => {
+                (self.complete(prompt, options, cancel).map_err(about("prompt"))?, options)
+            }
+            Job::SaveCache(SaveCache { messages, options, file }) => {
+                // The conversation may just have outgrown the context.
+                let (format, context) = (self.chat_format(options)?, 2 * self.context);
+                let tokens = self.render(&format, messages, options, context, cancel)?.1.tokens;
+                let salt = Salt::new(&options.cache_salt);
+                return Ok(vec![Box::new(Prepared::Save { tokens, file: file.clone(), salt })]);
+            }
+            _ => return Err(undeclared(job)),
+        };
+        let prepare = |&choice: &usize| {
+            cancel.check()?;
+            let pipeline = self.pipelines.start(plan.clone(), options, choice)?;
+            let generation =
+                Generation::new(prompt.clone(), pipeline, options, self.context).into();
+            Ok(Box::new(Prepared::Generate { generation, is_reproducible: options.reproducible })
+                as _)
+        };
+        choices.iter().map(prepare).collect()
+    }
+}
+
+/// Blames `field` for text that the tokenizer refuses.
+fn about(field: &str) -> impl Fn(Error) -> Error {
+    move |error| match &error {
+        Error::InvalidInput { field: blamed, .. } if blamed == "text" => error.in_field(field),
+        _ => error,
+    }
+}
+
 impl Prompter {
     pub fn new(
-        model: &Rc<Model>,
+        model: &Arc<Model>,
         header: &Header,
-        tokenizer: &Rc<Tokenizer>,
-        encoder: Option<Rc<MediaEncoder>>,
+        tokenizer: &Arc<Tokenizer>,
+        encoder: Option<Arc<MediaEncoder>>,
         context: usize,
     ) -> Self {
         // llama.cpp would fall back to ChatML, which a base model has never seen.
@@ -49,11 +111,13 @@ impl Prompter {
                 }
             };
         Self {
-            model: Rc::clone(model),
-            tokenizer: Rc::clone(tokenizer),
-            format: format.map(Rc::new),
-            other_format: RefCell::default(),
+            load: SideLoad::default(),
+            model: Arc::clone(model),
+            tokenizer: Arc::clone(tokenizer),
+            format: format.map(Arc::new),
+            other_format: Mutex::default(),
             encoder,
+            guides: Guides::new(&tokenizer.vocab),
             pipelines: ReplyPipelines::new(tokenizer, header.recommended_sampling(), context),
             context,
         }
@@ -89,29 +153,24 @@ impl Prompter {
         );
     }
 
-    pub fn complete(
+    fn complete(
         &self,
         prompt: &str,
         options: &TextOptions,
         cancel: &CancelToken,
-    ) -> Result<Generation> {
+    ) -> Result<(Prompt, ReplyPlan)> {
         let tokens = self.tokenizer.encode_prompt(&keep_controls(prompt), self.context, cancel)?;
-        let pipeline = self.pipelines.for_completion(options, cancel)?;
-        Ok(Generation::new(
-            Prompt { boundaries: Boundaries::of_text(&tokens), tokens, ..Prompt::default() },
-            pipeline,
-            options,
-            self.context,
-            cancel.clone(),
-        ))
+        let prompt =
+            Prompt { boundaries: Boundaries::of_text(&tokens), tokens, ..Prompt::default() };
+        Ok((prompt, self.pipelines.for_completion(options, &self.guides, cancel)?))
     }
 
-    pub fn chat(
+    fn chat(
         &self,
         messages: &[Message],
         options: &TextOptions,
         cancel: &CancelToken,
-    ) -> Result<Generation> {
+    ) -> Result<(Prompt, ReplyPlan)> {
         let format = self.chat_format(options)?;
         let render = |messages: &[Message]| {
             let (turn, prompt) = self.render(&format, messages, options, self.context, cancel)?;
@@ -124,49 +183,25 @@ impl Prompter {
         };
         let boundaries =
             Boundaries::of_chat(&prompt.tokens, &turn.rendered, messages, &self.tokenizer.vocab);
-        let pipeline = self.pipelines.for_chat(&format, turn, options, cancel)?;
-        Ok(Generation::new(
-            Prompt { trimmed, boundaries, ..prompt },
-            pipeline,
-            options,
-            self.context,
-            cancel.clone(),
-        ))
+        let plan = self.pipelines.for_chat(&format, turn, options, &self.guides, cancel)?;
+        // Only now that the whole prompt is known to fit are its images decoded.
+        prompt.media.iter().try_for_each(|placed| placed.prepare(cancel))?;
+        Ok((Prompt { trimmed, boundaries, ..prompt }, plan))
     }
 
-    /// The tokens of a conversation, even one that has just outgrown the context.
-    pub fn tokens(
-        &self,
-        messages: &[Message],
-        options: &TextOptions,
-        cancel: &CancelToken,
-    ) -> Result<Vec<Token>> {
-        Ok(self
-            .render(
-                self.chat_format(options)?.as_ref(),
-                messages,
-                options,
-                2 * self.context,
-                cancel,
-            )?
-            .1
-            .tokens)
-    }
-
-    fn chat_format(&self, options: &TextOptions) -> Result<Rc<ChatFormat>> {
+    fn chat_format(&self, options: &TextOptions) -> Result<Arc<ChatFormat>> {
         let Some(source) = &options.template else {
             return self.format.clone().map_err(Error::model);
         };
-        let mut kept = self.other_format.borrow_mut();
-        let format = match kept.take().filter(|(known, _)| known == source) {
-            Some((_, format)) => format,
-            None => Rc::new(
-                Template::from_source(&self.model, source)
-                    .and_then(ChatFormat::new)
-                    .map_err(|cause| Error::invalid("template", cause))?,
-            ),
-        };
-        Ok(Rc::clone(&kept.insert((source.clone(), format)).1))
+        // The lock is not held while compiling, which a template can make endless.
+        let kept = self.other_format.lock().clone();
+        if let Some((_, format)) = kept.filter(|(known, _)| known == source) {
+            return Ok(format);
+        }
+        let format = Template::from_source(&self.model, source).and_then(ChatFormat::new);
+        let format = Arc::new(format.map_err(|cause| Error::invalid("template", cause))?);
+        *self.other_format.lock() = Some((source.clone(), Arc::clone(&format)));
+        Ok(format)
     }
 
     fn render(
@@ -178,16 +213,26 @@ impl Prompter {
         cancel: &CancelToken,
     ) -> Result<(Turn, Prompt)> {
         cancel.check()?;
-        let mut turn = format.render(messages, options, &self.tokenizer)?;
-        let media = std::mem::take(&mut turn.media);
-        self.tokenize(&turn.rendered.prompt, &media, context, cancel).map(|prompt| (turn, prompt))
+        // Templates drop the thinking from the assistant's text, so only the others' is sure to stay.
+        let shown = messages.iter().filter(|message| message.role != Role::Assistant);
+        let texts: Vec<_> = (shown.flat_map(|message| &message.content))
+            .filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+            .collect();
+        if texts.iter().map(|text| text.len()).sum::<usize>() > SIZE_UP_ABOVE {
+            self.tokenizer.refuse_far_too_long(&texts, context, cancel)?;
+        }
+        let mut turn = format.render(messages, options, &self.tokenizer, &self.guides)?;
+        let (media, salt) = (std::mem::take(&mut turn.media), Salt::new(&options.cache_salt));
+        let prompt = self.tokenize(&turn.rendered.prompt, media, &salt, context, cancel)?;
+        Ok((turn, prompt))
     }
 
     /// Tokenizes a rendered conversation, and puts its images and sounds at their marks.
     fn tokenize(
         &self,
         rendered: &str,
-        media: &[Part],
+        media: Vec<Part>,
+        salt: &Salt,
         context: usize,
         cancel: &CancelToken,
     ) -> Result<Prompt> {
@@ -197,17 +242,23 @@ impl Prompter {
                 "the chat template has no place for one of their images or sounds",
             ));
         }
-        let mut stretches = rendered.split(MEDIA_MARK);
-        let tokens = match stretches.next().unwrap_or_default() {
+        let stretches: Vec<_> = rendered.split(MEDIA_MARK).collect();
+        if !media.is_empty() {
+            self.tokenizer.refuse_far_too_long(&stretches, context, cancel)?;
+        }
+        let tokens = match stretches[0] {
             "" if !media.is_empty() => self.tokenizer.vocab.required_bos().into_iter().collect(),
             opening => self.tokenizer.encode_prompt(opening, context, cancel)?,
         };
-        let mut prompt = Prompt { tokens, ..Prompt::default() };
-        for (part, text) in media.iter().zip(stretches) {
+        let (mut prompt, count) = (Prompt { tokens, ..Prompt::default() }, media.len());
+        for (done, (part, text)) in (1..).zip(media.into_iter().zip(&stretches[1..])) {
             let encoder = self.encoder.as_ref().ok_or_else(super::media::unreadable_part)?;
-            encoder.place(part, &mut prompt.tokens, &mut prompt.media, cancel)?;
-            self.tokenizer.refuse_far_too_long(text, context, cancel)?;
+            encoder.place(part, salt, &mut prompt.tokens, &mut prompt.media, cancel)?;
             prompt.tokens.extend(self.tokenizer.encode_escaped(text, cancel)?);
+            // A sound has to be decoded to be measured, so the rest are estimated.
+            if prompt.tokens.len() > 2 * context {
+                return Err(Error::context_exceeded(prompt.tokens.len() * count / done, context));
+            }
         }
         if prompt.tokens.len() >= context {
             Err(Error::context_exceeded(prompt.tokens.len(), context))

@@ -1,14 +1,13 @@
 //! Decides how a request's tokens are chosen and read.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lariat_core::{CancelToken, Error, Feature, Format, Result, Sampling, TextOptions};
 
 use crate::chat::{ChatFormat, Thoughts, Turn, TurnMarks, answer_format, must_call};
-use crate::ffi::{Grammar, Rendered, Sampler, Token, Vocab};
-use crate::reply::{Chooser, Guides, Reader, Rule, Syntax, Thinking, respaced};
+use crate::ffi::{Rendered, Sampler, Token, Vocab};
+use crate::reply::{Calls, Chooser, Guides, Reader, Rule, Syntax, Thinking, respaced};
 use crate::tokenizer::Tokenizer;
 
 pub const NO_THINKING: &str = "the chat template has no place for thinking";
@@ -22,30 +21,39 @@ pub struct ReplyPipeline {
     pub shown: Option<HashSet<Token>>,
 }
 
+/// What the choices of a request have in common: all of a pipeline but its sampler.
+#[derive(Clone)]
+pub struct ReplyPlan {
+    rule: Rule,
+    thinking: Thinking,
+    reader: Reader,
+    /// The spellings of the control tokens that the reader needs.
+    preserved: Vec<String>,
+}
+
 pub struct ReplyPipelines {
-    tokenizer: Rc<Tokenizer>,
-    /// Made on first use, since that reads the whole vocabulary.
-    guides: OnceCell<Result<Guides>>,
+    tokenizer: Arc<Tokenizer>,
     recommended: Sampling,
     context: usize,
 }
 
 impl ReplyPipelines {
-    pub fn new(tokenizer: &Rc<Tokenizer>, recommended: Sampling, context: usize) -> Self {
-        Self { tokenizer: Rc::clone(tokenizer), guides: OnceCell::new(), recommended, context }
+    pub fn new(tokenizer: &Arc<Tokenizer>, recommended: Sampling, context: usize) -> Self {
+        Self { tokenizer: Arc::clone(tokenizer), recommended, context }
     }
 
     pub fn for_completion(
         &self,
         options: &TextOptions,
+        guides: &Guides,
         cancel: &CancelToken,
-    ) -> Result<ReplyPipeline> {
-        let rule = options
-            .format
-            .as_ref()
-            .map_or(Ok(Rule::Free), |format| self.format_rule(format, cancel))?;
+    ) -> Result<ReplyPlan> {
+        let rule = match &options.format {
+            Some(format) => Rule::Guide(guides.for_format(format, cancel)?.into()),
+            None => Rule::Free,
+        };
         let reader = Reader::new(Syntax::Plain, options, Vec::new(), Vec::new());
-        self.pipeline(options, rule, Thinking::default(), reader, &[])
+        Ok(ReplyPlan { rule, thinking: Thinking::default(), reader, preserved: Vec::new() })
     }
 
     pub fn for_chat(
@@ -53,16 +61,16 @@ impl ReplyPipelines {
         format: &ChatFormat,
         mut turn: Turn,
         options: &TextOptions,
+        guides: &Guides,
         cancel: &CancelToken,
-    ) -> Result<ReplyPipeline> {
+    ) -> Result<ReplyPlan> {
         let may_call = !options.callable_tools().is_empty();
         let begun = turn.prefill.as_ref().map(|it| it.text.clone()).filter(|it| !it.is_empty());
         let thoughts = match &mut turn.prefill {
             Some(prefill) => prefill.thoughts.take(),
             None => Thoughts::new(&turn.rendered),
         };
-        let Rendered { stops, preserved, triggers, thinks, thought_ends, parser, .. } =
-            turn.rendered;
+        let Rendered { stops, preserved, thinks, thought_ends, parser, .. } = turn.rendered;
         if options.reasoning == Some(true) && !thinks {
             return Err(Error::unsupported(Feature::Reasoning, NO_THINKING));
         }
@@ -78,15 +86,15 @@ impl ReplyPipelines {
 
         let is_parsable = turn.prefill.as_ref().is_none_or(|prefill| prefill.parsed.is_some());
         let (mut rule, syntax) = match (answer_format(options), turn.calls) {
-            _ if turn.generic => (
-                Rule::Guide(Box::new(self.guides()?.for_tools(options, cancel)?)),
-                Syntax::GenericTools,
-            ),
-            (Some(format), _) => (self.format_rule(format, cancel)?, Syntax::Plain),
-            (None, Some(grammar)) => (
-                self.calls_rule(grammar, !triggers.is_empty(), &turn.rendered.generation_prompt)?,
-                Syntax::Native(parser),
-            ),
+            _ if turn.generic => {
+                (Rule::Guide(guides.for_tools(options, cancel)?.into()), Syntax::GenericTools)
+            }
+            (Some(format), _) => {
+                (Rule::Guide(guides.for_format(format, cancel)?.into()), Syntax::Plain)
+            }
+            (None, Some(calls)) => {
+                (self.calls_rule(calls, &turn.rendered.generation_prompt)?, Syntax::Native(parser))
+            }
             _ if is_parsable && (may_call || thinks || !preserved.is_empty()) => {
                 (Rule::Free, Syntax::Native(parser))
             }
@@ -110,7 +118,7 @@ impl ReplyPipelines {
         if let Some(prefill) = &turn.prefill {
             reader.resume(prefill);
         }
-        self.pipeline(options, rule, thinking, reader, &preserved)
+        Ok(ReplyPlan { rule, thinking, reader, preserved })
     }
 
     /// A format applies to the whole message, so the reply takes it up where the caller left off.
@@ -126,61 +134,30 @@ impl ReplyPipelines {
     }
 
     /// A grammar that covers the whole turn starts with the part that the prompt already has.
-    fn calls_rule(
-        &self,
-        mut grammar: Grammar,
-        lazy: bool,
-        generation_prompt: &str,
-    ) -> Result<Rule> {
-        if !lazy && !generation_prompt.is_empty() {
-            let mut tokens = self.tokenizer.encode_continuation(generation_prompt).into_iter();
-            tokens.try_for_each(|token| grammar.accept(token)).map_err(Error::inference)?;
+    fn calls_rule(&self, mut calls: Calls, generation_prompt: &str) -> Result<Rule> {
+        if !calls.is_lazy() && !generation_prompt.is_empty() {
+            let mut tokens = self.tokenizer.encode_continuation(generation_prompt)?.into_iter();
+            tokens.try_for_each(|token| calls.guide.accept(token))?;
         }
-        Ok(Rule::Calls { grammar, lazy })
+        Ok(Rule::Calls(calls.into()))
     }
 
-    fn format_rule(&self, format: &Format, cancel: &CancelToken) -> Result<Rule> {
-        match format {
-            Format::Gbnf(source) => Grammar::new(&self.tokenizer.vocab, source, &[])
-                .map(Rule::Grammar)
-                .map_err(|cause| {
-                    Error::invalid("format", format!("the GBNF grammar is invalid: {cause}"))
-                }),
-            _ => Ok(Rule::Guide(Box::new(self.guides()?.for_format(format, cancel)?))),
-        }
-    }
-
-    fn guides(&self) -> Result<&Guides> {
-        self.guides
-            .get_or_init(|| Guides::new(&self.tokenizer.vocab))
-            .as_ref()
-            .map_err(Error::clone)
-    }
-
-    fn pipeline(
+    pub fn start(
         &self,
+        ReplyPlan { rule, thinking, reader, preserved }: ReplyPlan,
         options: &TextOptions,
-        rule: Rule,
-        thinking: Thinking,
-        reader: Reader,
-        preserved: &[String],
+        choice: usize,
     ) -> Result<ReplyPipeline> {
         let vocab = self.tokenizer.vocab.clone();
-        let mut sampling = options.sampling.or(&self.recommended);
+        let mut sampling = options.sampling.of_choice(choice).or(&self.recommended);
         sampling.seed = sampling.seed.or(options.reproducible.then_some(0));
         // A caller's grammar counts a control token's spelling as text, so it has to be shown.
-        let shown = (!matches!(rule, Rule::Grammar(_))).then(|| {
-            preserved
-                .iter()
-                .flat_map(|spelling| self.tokenizer.encode(spelling))
-                .collect::<HashSet<_>>()
+        let shown = (!matches!(&rule, Rule::Guide(guide) if guide.spells_controls)).then(|| {
+            let tokens = preserved.iter().flat_map(|spelling| self.tokenizer.encode(spelling));
+            tokens.flatten().collect::<HashSet<_>>()
         });
-        let chooser = Chooser::new(
-            &self.tokenizer,
-            Sampler::new(&vocab, &sampling, self.context)?,
-            rule,
-            thinking,
-        );
+        let sampler = Sampler::new(&vocab, &sampling, self.context)?;
+        let chooser = Chooser::new(&self.tokenizer, sampler, rule, thinking)?;
         Ok(ReplyPipeline { vocab, chooser, reader, shown })
     }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use lariat_core::{CacheType, CancelToken, Error, LoadSpec, RequestId, Result};
 
+use super::cache::{Key, Salt};
 use super::cache_compatibility::{Adapters, CacheCompatibility};
 use super::stepper::TextStepper;
 use crate::ffi::{Token, llama_version};
@@ -24,6 +25,7 @@ const PIECE_BYTES: usize = 4 << 20;
 pub struct CacheJob {
     pub work: CacheWork,
     pub file: PathBuf,
+    pub salt: Salt,
     pub adapters: Adapters,
     pub cancel: CancelToken,
 }
@@ -70,7 +72,8 @@ impl CacheJob {
         spec: &LoadSpec,
     ) -> Result<usize> {
         // A slot of its own holds this chat's cells, and none that another chat added after them.
-        let slot = stepper.cache.claim(id, tokens, tokens.len()).map(|claim| claim.slot);
+        let key = Key { tokens, salt: &self.salt };
+        let slot = stepper.cache.claim(id, key, tokens.len()).map(|claim| claim.slot);
         let Some(slot) = slot.filter(|&slot| stepper.cache.cached(slot) > 0) else {
             return Ok(0);
         };
@@ -117,8 +120,9 @@ impl CacheJob {
         if count >= cells {
             return Err(Error::context_exceeded(count, cells));
         }
+        let nothing = Key { tokens: &[], salt: &self.salt };
         let Some(claim) =
-            make_way(stepper, count).then(|| stepper.cache.claim(id, &[], 0)).flatten()
+            make_way(stepper, count).then(|| stepper.cache.claim(id, nothing, 0)).flatten()
         else {
             return Ok(None);
         };

@@ -11,7 +11,7 @@ use super::cache::KvCache;
 use super::cache_compatibility::CacheCompatibility;
 use super::cost_model::CostModel;
 use super::generation::{Generation, LONGEST_RUN};
-use super::threads::ThreadTuner;
+use super::threads::{SideLoad, ThreadTuner};
 use crate::ffi::{Batch, Candidates, Decoded, MAX_OUTPUTS, Token, Watch};
 
 /// Past this, a longer draft saves little more, and a wrong one wastes more.
@@ -24,6 +24,8 @@ pub struct TextStepper {
     costs: CostModel,
     /// Absent if the thread count was chosen by the user, or the model is on a GPU.
     tuner: Option<ThreadTuner>,
+    side_load: SideLoad,
+    cores: usize,
     candidates: Candidates,
     /// When the next chunk of media may be encoded. One takes seconds and blocks all text, so text
     /// then gets the same time to itself.
@@ -42,7 +44,7 @@ struct Share {
 }
 
 impl TextStepper {
-    pub fn new(cache: KvCache, on_cpu: bool, adapt_threads: bool) -> Self {
+    pub fn new(cache: KvCache, on_cpu: bool, adapt_threads: bool, side_load: SideLoad) -> Self {
         let threads = cache.context.settings().threads;
         Self {
             generations: HashMap::new(),
@@ -50,6 +52,8 @@ impl TextStepper {
             cache,
             compatibility: CacheCompatibility::default(),
             costs: CostModel::default(),
+            side_load,
+            cores: crate::default_threads(),
             candidates: Candidates::default(),
             media_due: Instant::now(),
             abortable: on_cpu,
@@ -94,7 +98,7 @@ impl TextStepper {
                 && self.cache.cached(slot) < generation.prompt_len()
                 && !generation.cancel.is_cancelled()
             {
-                self.cache.clear_way(slot, &generation.tokens, generation.cells_wanted());
+                self.cache.clear_way(slot, generation.key(), generation.cells_wanted());
                 self.cache.snapshot_if_due(slot);
             }
         }
@@ -203,11 +207,17 @@ impl TextStepper {
         }
         let (size, only_decodes) = (batch.len(), shares.iter().all(|share| share.is_decode));
         self.cache.make_room(size);
-        let tuner = self.tuner.as_mut().filter(|_| self.compatibility.alone.is_none());
+        let is_alone = self.compatibility.alone.is_some();
+        let spare = match self.side_load.cores() {
+            taken if taken > 0 && !is_alone => self.cores.saturating_sub(taken),
+            _ => usize::MAX,
+        };
+        let tuner = self.tuner.as_mut().filter(|_| !is_alone);
         let threads = tuner
             .as_ref()
             .map(|tuner| if only_decodes { tuner.for_decode() } else { tuner.for_prefill() });
-        self.cache.context.use_threads(threads.unwrap_or(usize::MAX));
+        self.cache.context.use_threads(threads.unwrap_or(usize::MAX).min(spare));
+        let tuner = tuner.filter(|_| threads <= Some(spare));
         let began = Instant::now();
         let decoded = self.cache.context.decode(batch, &|| {
             host.heartbeat();

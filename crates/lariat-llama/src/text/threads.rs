@@ -5,6 +5,7 @@
 //! CPU quotas and a virtual machine's stolen time too.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 /// Passes in each figure. Contention comes in bursts, so it is their mean that counts.
 const PASSES: usize = 4;
@@ -19,6 +20,21 @@ const SLOWDOWN: f64 = 1.8;
 /// A trial that loses is repeated after this many times what it wasted.
 const PATIENCE_UP: f64 = 30.0;
 const PATIENCE_DOWN: f64 = 300.0;
+
+/// Counts the threads that are preparing requests, so that passes can leave them their cores.
+#[derive(Clone, Default)]
+pub struct SideLoad(Arc<()>);
+
+impl SideLoad {
+    /// The core is taken until the result is dropped.
+    pub fn take_core(&self) -> impl Sized + use<> {
+        Arc::downgrade(&self.0)
+    }
+
+    pub fn cores(&self) -> usize {
+        Arc::weak_count(&self.0)
+    }
+}
 
 pub struct ThreadTuner {
     most: usize,

@@ -2,11 +2,13 @@
 
 mod backdrop;
 mod format;
+mod reduce;
+mod stoppable;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::fmt;
-use std::io::Cursor;
 use std::path::Path;
 
 use image::imageops::{self, FilterType};
@@ -14,7 +16,8 @@ use image::metadata::Orientation;
 use image::{
     DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits,
 };
-use lariat_core::{Error, ImageSource, Result};
+use lariat_core::{CancelToken, Error, ImageSource, Result};
+use stoppable::Stoppable;
 
 use crate::audio::Input;
 
@@ -61,10 +64,35 @@ impl fmt::Debug for Rgb {
 
 /// Decodes an image, or the first frame of an animation. Every error is on the field `image`.
 pub fn decode_image(source: &ImageSource) -> Result<Rgb> {
+    decode_image_within(source, MAX_PIXELS, &CancelToken::default())
+}
+
+/// Like [`decode_image`], but an image of more than `most_pixels` is made smaller by a whole factor.
+/// Decoding a JPEG cannot be cancelled once it has begun.
+pub fn decode_image_within(
+    source: &ImageSource,
+    most_pixels: u64,
+    cancel: &CancelToken,
+) -> Result<Rgb> {
+    let decoded = decode(&bytes_of(source)?, most_pixels, cancel);
+    cancel.check().and(decoded)
+}
+
+/// The size that [`decode_image_within`] gives, from the header alone.
+pub fn image_size_within(source: &ImageSource, most_pixels: u64) -> Result<(u32, u32)> {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    let (bytes, cancel) = (bytes_of(source)?, CancelToken::default());
+    let (decoder, _, orientation) = open(&bytes, &cancel)?;
+    let (width, height) = reduce::size(decoder.dimensions(), most_pixels);
+    let is_turned = matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
+    Ok(if is_turned { (height, width) } else { (width, height) })
+}
+
+fn bytes_of(source: &ImageSource) -> Result<Cow<'_, [u8]>> {
     source.validate()?;
     match source {
-        ImageSource::File(path) => decode(&read(path)?),
-        ImageSource::Bytes(bytes) => decode(bytes),
+        ImageSource::File(path) => read(path).map(Cow::Owned),
+        ImageSource::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
         _ => Err(invalid("this kind of source is unknown")),
     }
 }
@@ -78,19 +106,26 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     input.read_at(0, len as usize).map_err(|error| invalid(format!("{name}: {error}")))
 }
 
-fn decode(bytes: &[u8]) -> Result<Rgb> {
+fn open<'a>(
+    bytes: &'a [u8],
+    cancel: &'a CancelToken,
+) -> Result<(impl ImageDecoder + 'a, ImageFormat, Orientation)> {
     let format = format::recognise(bytes)?;
-    let failed = |error| refusal(format, error);
     let mut limits = Limits::no_limits();
     limits.max_alloc = Some(MAX_DECODED_BYTES);
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut reader = ImageReader::with_format(Stoppable::new(bytes, cancel), format);
     reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(failed)?;
+    let mut decoder = reader.into_decoder().map_err(|error| refusal(format, error))?;
     check_size(&decoder)?;
     // Viewers show a picture whose metadata is damaged, as it is stored.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok((decoder, format, orientation))
+}
 
-    let decoded = DynamicImage::from_decoder(decoder).map_err(failed)?;
+fn decode(bytes: &[u8], most_pixels: u64, cancel: &CancelToken) -> Result<Rgb> {
+    let (decoder, format, orientation) = open(bytes, cancel)?;
+    let decoded = DynamicImage::from_decoder(decoder).map_err(|error| refusal(format, error))?;
+    let decoded = reduce::to_at_most(decoded, most_pixels, cancel)?;
     let mut image = DynamicImage::from(if decoded.has_alpha() {
         backdrop::flatten(&decoded.into_rgba8())
     } else {

@@ -1,3 +1,5 @@
+use std::io::Cursor;
+
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder, webp::WebPEncoder};
 use image::{GrayImage, ImageEncoder, Luma, Rgba, RgbaImage};
 

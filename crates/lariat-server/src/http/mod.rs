@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod connections;
 
 use std::io;
 use std::sync::Arc;
@@ -12,19 +13,16 @@ use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
+pub use connections::Connections;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 
 use crate::app::App;
 use crate::routes;
 
-/// More wait in the listen queue. Half of the usual limit on open files is left for the workers.
-const MAX_CONNECTIONS: usize = 512;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -32,10 +30,9 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 pub async fn accept(
     listener: TcpListener,
     app: &Arc<App>,
-    connections: &GracefulShutdown,
+    connections: &Connections,
 ) -> io::Result<()> {
     let service = TowerToHyperService::new(router(app));
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let patience = app.config.client_timeout;
     let mut http = http1::Builder::new();
     // Without half-close, hyper watches for the client's end while a handler runs, and drops the
@@ -45,7 +42,6 @@ pub async fn accept(
         .header_read_timeout(patience)
         .max_buf_size(MAX_HEAD_BYTES);
     loop {
-        let place = Arc::clone(&permits).acquire_owned().await.map_err(io::Error::other)?;
         // Tokens must not wait for the acknowledgement of earlier ones.
         let accepted = listener
             .accept()
@@ -60,14 +56,7 @@ pub async fn accept(
             }
         };
         socket.set_timeout(Some(patience));
-        let connection = connections
-            .watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service.clone()));
-        tokio::spawn(async move {
-            if let Err(error) = connection.await {
-                tracing::debug!("a connection ended early: {error}");
-            }
-            drop(place);
-        });
+        connections.serve(&http, TokioIo::new(Box::pin(socket)), service.clone()).await?;
     }
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::response::Response;
 use lariat::{Event, Feature, Logprob, Reply};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::Result;
 use crate::wire::calls::{CallStream, tool_call};
+use crate::wire::logprobs::by_token;
 use crate::wire::options::TextRequest;
 use crate::wire::reply::{Dialect, respond};
 use crate::wire::{Body, messages, tools};
@@ -50,18 +52,22 @@ pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Resu
     fields.finish()?;
     request.validate()?;
 
-    let work = Work::start(model, request.names.clone(), request.choices, |engine, choice| {
-        engine.chat_with(messages.as_slice(), &request.options_of(choice))
+    let work = Work::start_all(model, request.names.clone(), request.choices, |engine| {
+        engine.chat_choices(messages, &request.options, request.choices)
     });
     let work = work.await?;
-    // The tasks have their own copies, and images are large.
-    drop(messages);
     let choice = || Choice {
         logprobs: request.options.logprobs.map(|_| Vec::new()),
         calls: CallStream::default(),
     };
-    respond(model, &request, work, std::iter::repeat_with(choice).take(request.choices).collect())
-        .await
+    respond(
+        &app,
+        model,
+        &request,
+        work,
+        std::iter::repeat_with(choice).take(request.choices).collect(),
+    )
+    .await
 }
 
 struct Choice {
@@ -74,7 +80,7 @@ impl Choice {
     fn delta(&mut self, delta: Value) -> Value {
         let waiting =
             self.logprobs.as_mut().map(std::mem::take).filter(|waiting| !waiting.is_empty());
-        json!({ "delta": delta, "logprobs": waiting.as_deref().map(logprobs) })
+        json!({ "delta": delta, "logprobs": waiting.as_deref().map(by_token) })
     }
 }
 
@@ -83,7 +89,7 @@ impl Dialect for Choice {
     const OBJECT: &str = "chat.completion";
     const CHUNK_OBJECT: &str = "chat.completion.chunk";
 
-    fn whole(self, reply: &Reply) -> Value {
+    fn whole(&self, reply: &Reply) -> Value {
         let only_calls = reply.text.is_empty() && !reply.tool_calls.is_empty();
         let mut message = json!({ "role": "assistant", "content": (!only_calls).then_some(&reply.text), "refusal": null });
         if !reply.reasoning.is_empty() {
@@ -96,11 +102,15 @@ impl Dialect for Choice {
                 .map(|call| tool_call(&call.id, &call.name, &call.arguments));
             message["tool_calls"] = calls.collect();
         }
-        let mut choice = json!({ "message": message, "logprobs": self.logprobs.map(|_| logprobs(&reply.logprobs)) });
+        let mut choice = json!({ "message": message });
         if reply.trimmed_messages > 0 {
             choice["trimmed_messages"] = reply.trimmed_messages.into();
         }
         choice
+    }
+
+    fn whole_logprobs(&self, reply: &Reply) -> Option<impl Serialize> {
+        self.logprobs.as_ref().map(|_| by_token(&reply.logprobs))
     }
 
     fn opening(&mut self) -> Option<Value> {
@@ -127,14 +137,4 @@ impl Dialect for Choice {
     fn closing(&mut self) -> Value {
         self.delta(json!({}))
     }
-}
-
-fn logprobs(tokens: &[Logprob]) -> Value {
-    let entry = |token: &Logprob| json!({ "token": token.text(), "logprob": super::finite(token.logprob), "bytes": token.bytes });
-    let content = tokens.iter().map(|token| {
-        let mut chosen = entry(token);
-        chosen["top_logprobs"] = token.top.iter().map(entry).collect();
-        chosen
-    });
-    json!({ "content": content.collect::<Value>(), "refusal": null })
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::response::Response;
 use lariat::{Event, Feature, Logprob, Reply};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::Result;
 use crate::wire::Body;
+use crate::wire::logprobs::{characters, in_columns};
 use crate::wire::options::TextRequest;
 use crate::wire::reply::{Dialect, respond};
 use crate::work::Work;
@@ -35,21 +37,23 @@ pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Resu
     request.validate()?;
 
     let each = request.choices;
-    let work = Work::start(model, request.names.clone(), prompts.len() * each, |engine, index| {
-        engine.complete(&prompts[index / each], &request.options_of(index % each))
+    let work = Work::start_all(model, request.names.clone(), prompts.len() * each, |engine| {
+        let choices = |prompt| engine.complete_choices(prompt, &request.options, each);
+        prompts.iter().flat_map(choices).collect()
     });
     let work = work.await?;
-    let choices =
-        prompts.iter().flat_map(|prompt| std::iter::repeat_n(prompt, each)).map(|prompt| Choice {
-            echo: echo.then(|| prompt.clone()),
-            logprobs: request.options.logprobs.map(|_| Vec::new()),
-            offset: prompt.chars().count(),
-        });
-    respond(model, &request, work, choices.collect()).await
+    let choice = |prompt: String| Choice {
+        logprobs: request.options.logprobs.map(|_| Vec::new()),
+        offset: prompt.chars().count(),
+        echo: echo.then(|| prompt.into()),
+    };
+    let choices = prompts.into_iter().flat_map(|prompt| std::iter::repeat_n(choice(prompt), each));
+    respond(&app, model, &request, work, choices.collect()).await
 }
 
+#[derive(Clone)]
 struct Choice {
-    echo: Option<String>,
+    echo: Option<Arc<str>>,
     /// If they are wanted: those that are waiting for the text of their tokens.
     logprobs: Option<Vec<Logprob>>,
     /// Where the next token starts, in characters from the start of the prompt.
@@ -59,32 +63,10 @@ struct Choice {
 impl Choice {
     fn text(&mut self, text: String) -> Value {
         let waiting = self.logprobs.as_mut().map(std::mem::take);
-        json!({ "text": text, "logprobs": waiting.map(|tokens| self.columns(&tokens)) })
+        let piece = json!({ "text": text, "logprobs": waiting.as_deref().map(|tokens| in_columns(tokens, self.offset)) });
+        self.offset += waiting.iter().flatten().map(characters).sum::<usize>();
+        piece
     }
-
-    fn columns(&mut self, tokens: &[Logprob]) -> Value {
-        let column = |cell: fn(&Logprob) -> Value| tokens.iter().map(cell).collect::<Value>();
-        let offsets = tokens.iter().map(|token| {
-            let begins_a_character = |byte: &&u8| **byte & 0xC0 != 0x80;
-            let next = self.offset + token.bytes.iter().filter(begins_a_character).count();
-            std::mem::replace(&mut self.offset, next)
-        });
-        json!({
-            "text_offset": offsets.collect::<Value>(),
-            "tokens": column(|token| token.text().into()),
-            "token_logprobs": column(|token| super::finite(token.logprob).into()),
-            "top_logprobs": column(likeliest),
-        })
-    }
-}
-
-/// Parts of characters all read as U+FFFD, and the likeliest of them keeps the key.
-fn likeliest(token: &Logprob) -> Value {
-    let mut top = Map::new();
-    for other in &token.top {
-        top.entry(other.text()).or_insert(super::finite(other.logprob).into());
-    }
-    top.into()
 }
 
 impl Dialect for Choice {
@@ -92,14 +74,16 @@ impl Dialect for Choice {
     const OBJECT: &str = "text_completion";
     const CHUNK_OBJECT: &str = Self::OBJECT;
 
-    fn whole(mut self, reply: &Reply) -> Value {
-        self.logprobs.iter_mut().for_each(|all| all.clone_from(&reply.logprobs));
-        let echo = self.echo.take().unwrap_or_default();
-        self.text(echo + &reply.text)
+    fn whole(&self, reply: &Reply) -> Value {
+        json!({ "text": format!("{}{}", self.echo.as_deref().unwrap_or_default(), reply.text) })
+    }
+
+    fn whole_logprobs(&self, reply: &Reply) -> Option<impl Serialize> {
+        self.logprobs.as_ref().map(|_| in_columns(&reply.logprobs, self.offset))
     }
 
     fn opening(&mut self) -> Option<Value> {
-        self.echo.take().map(|prompt| self.text(prompt))
+        self.echo.take().map(|prompt| self.text(prompt.to_string()))
     }
 
     fn piece(&mut self, event: Event) -> Option<Value> {

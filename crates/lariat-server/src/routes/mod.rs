@@ -54,8 +54,3 @@ async fn wrong_method(method: Method, uri: Uri) -> ApiError {
         format!("{} does not take {method}", uri.path()),
     )
 }
-
-/// JSON has no infinity, so OpenAI gives this logprob to a token that cannot occur.
-fn finite(logprob: f32) -> f32 {
-    logprob.max(-9999.0)
-}

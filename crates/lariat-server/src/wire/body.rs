@@ -13,6 +13,9 @@ pub type Fields = lariat_wire::Fields<ApiError>;
 /// `--max-body` has bounded the bytes. The depth is that of a schema, plus the levels around one.
 const LIMITS: SizeLimits = SizeLimits { bytes: usize::MAX, depth: 120, values: 1_000_000 };
 
+/// While a larger body is parsed, another thread takes over the streams of this one.
+const LARGE_BYTES: usize = 256 << 10;
+
 /// Fields that change no output, on any route.
 const BOOKKEEPING: [&str; 8] = [
     "user",
@@ -44,7 +47,10 @@ impl<S: Send + Sync> FromRequest<S> for Body {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let json = Bytes::from_request(request, state).await;
-        Self::parse(&json.map_err(|error| ApiError::invalid("body", error))?)
+        match json.map_err(|error| ApiError::invalid("body", error))? {
+            json if json.len() < LARGE_BYTES => Self::parse(&json),
+            json => tokio::task::block_in_place(|| Self::parse(&json)),
+        }
     }
 }
 

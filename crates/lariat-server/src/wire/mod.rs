@@ -2,11 +2,13 @@
 
 mod body;
 pub mod calls;
+pub mod logprobs;
 pub mod media;
 pub mod messages;
 pub mod options;
 pub mod reply;
 pub mod tools;
+pub mod whole_reply;
 
 use std::convert::Infallible;
 use std::time::SystemTime;

@@ -40,6 +40,7 @@ impl TextRequest {
         let uncached = request.take("cache_prompt")? == Some(false);
         options.reproducible = request.flag("reproducible")? || uncached;
         names.add(Feature::Reproducible, if uncached { "cache_prompt" } else { "reproducible" });
+        options.cache_salt = request.take("cache_salt")?;
         request.only("ignore_eos", &[json!(false)], "ban the end token with logit_bias instead")?;
 
         let choices = request.take("n")?.unwrap_or(1);
@@ -60,13 +61,6 @@ impl TextRequest {
     /// Refuses what is wrong whatever the model, before one is loaded for it.
     pub fn validate(&self) -> Result {
         self.options.validate().map_err(|error| ApiError::from_library(&error, &self.names))
-    }
-
-    /// Each choice has its own seed, or all would be the same.
-    pub fn options_of(&self, choice: usize) -> TextOptions {
-        let mut options = self.options.clone();
-        options.sampling.seed = options.sampling.seed.map(|seed| seed.wrapping_add(choice as u64));
-        options
     }
 
     /// The options of a chat that steer its template and its thinking.

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::TryStreamExt;
 use lariat::{Event, FinishReason, Reply, Timings, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::options::TextRequest;
+use super::whole_reply::WholeReply;
 use super::{DONE, event_stream, unix_time};
+use crate::app::App;
 use crate::error::Result;
 use crate::model::Model;
 use crate::work::{Step, Work, begun};
@@ -22,7 +24,11 @@ pub trait Dialect: Send + 'static {
     const OBJECT: &str;
     const CHUNK_OBJECT: &str;
 
-    fn whole(self, reply: &Reply) -> Value;
+    /// All of a finished choice but its log probabilities.
+    fn whole(&self, reply: &Reply) -> Value;
+
+    /// Those, if they are wanted. As a `Value` they would take twenty times their text.
+    fn whole_logprobs(&self, reply: &Reply) -> Option<impl Serialize>;
 
     /// What a stream starts with.
     fn opening(&mut self) -> Option<Value>;
@@ -33,23 +39,34 @@ pub trait Dialect: Send + 'static {
     fn closing(&mut self) -> Value;
 }
 
+#[derive(Serialize)]
+struct WholeChoice<L> {
+    #[serde(flatten)]
+    rest: Value,
+    logprobs: Option<L>,
+}
+
 /// Answers with one choice for each task of `work`.
 pub async fn respond<D: Dialect>(
+    app: &App,
     model: &Arc<Model>,
     request: &TextRequest,
-    work: Work<Reply>,
+    mut work: Work<Reply>,
     mut choices: Vec<D>,
 ) -> Result<Response> {
     let object = if request.stream { D::CHUNK_OBJECT } else { D::OBJECT };
     let mut builder = ResponseBuilder::new::<D>(model, request, object);
     if !request.stream {
-        let replies = work.results().await?;
-        let whole = replies.iter().zip(choices).enumerate().map(|(index, (reply, choice))| {
-            builder.count(index, reply);
-            numbered(choice.whole(reply), index, Some(reply))
-        });
-        let whole = whole.collect();
-        return Ok(Json(builder.with_totals(whole)).into_response());
+        let mut whole = WholeReply::new(choices.len(), &app.reply_memory)?;
+        while let Some((index, step)) = work.try_next().await? {
+            if let Step::Done(reply) = step {
+                builder.count(index, &reply);
+                let rest = numbered(choices[index].whole(&reply), index, Some(&reply));
+                let logprobs = choices[index].whole_logprobs(&reply);
+                whole.set(index, &WholeChoice { rest, logprobs })?;
+            }
+        }
+        return Ok(whole.into_response(&builder.with_totals(Vec::new())));
     }
 
     let include_usage = request.include_usage;

@@ -1,6 +1,8 @@
 //! Chat and raw completion.
 
-use lariat_core::{Chat, Complete, Error, Generated, IntoMessages, Message, Reply, TextOptions};
+use lariat_core::{
+    Chat, Complete, Error, Generated, IntoMessages, Message, Reply, Result, TextOptions,
+};
 
 use crate::paths::absolute_media;
 use crate::{Engine, Task};
@@ -27,11 +29,33 @@ impl Engine {
     /// # Ok::<(), lariat::Error>(()) }).unwrap()
     /// ```
     pub fn chat_with(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<Reply> {
-        let checked = self.chat_with_faults(messages.into_messages(), options.clone());
-        checked.and_then(|Generated { reply, faults }| match faults.into_iter().flatten().next() {
-            Some(fault) => Err(Error::inference(fault)),
-            None => Ok(*reply),
-        })
+        self.chat_with_faults(messages.into_messages(), options.clone()).and_then(without_faults)
+    }
+
+    /// Several replies to one conversation, which is checked, stored and prepared only once. With a
+    /// seed, each reply has that seed plus its index.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let options = lariat::TextOptions::new().max_tokens(8);
+    /// for choice in engine.chat_choices("Name a fruit.", &options, 3) {
+    ///     println!("{}", choice.await?.text);
+    /// }
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
+    pub fn chat_choices(
+        &self,
+        messages: impl IntoMessages,
+        options: &TextOptions,
+        count: usize,
+    ) -> Vec<Task<Reply>> {
+        let mut messages = messages.into_messages();
+        if let Err(error) = absolute_media(&mut messages) {
+            return (0..count).map(|_| Task::failed(error.clone())).collect();
+        }
+        let choices = self.run_choices(Chat { messages, options: options.clone() }, count);
+        choices.into_iter().map(|choice| choice.and_then(without_faults)).collect()
     }
 
     /// A reply, and what is wrong with each of its calls.
@@ -58,6 +82,25 @@ impl Engine {
     /// ```
     pub fn complete(&self, prompt: impl Into<String>, options: &TextOptions) -> Task<Reply> {
         let request = Complete { prompt: prompt.into(), options: options.clone() };
-        self.run(request).and_then(|generated| Ok(*generated.reply))
+        self.run(request).and_then(without_faults)
+    }
+
+    /// Several continuations of raw text, as [`chat_choices`](Self::chat_choices) gives for a chat.
+    pub fn complete_choices(
+        &self,
+        prompt: impl Into<String>,
+        options: &TextOptions,
+        count: usize,
+    ) -> Vec<Task<Reply>> {
+        let request = Complete { prompt: prompt.into(), options: options.clone() };
+        let choices = self.run_choices(request, count);
+        choices.into_iter().map(|choice| choice.and_then(without_faults)).collect()
+    }
+}
+
+fn without_faults(Generated { reply, faults }: Generated) -> Result<Reply> {
+    match faults.into_iter().flatten().next() {
+        Some(fault) => Err(Error::inference(fault)),
+        None => Ok(*reply),
     }
 }

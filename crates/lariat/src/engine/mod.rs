@@ -18,7 +18,7 @@ use lariat_core::{Capabilities, Error, ModelConfig, ModelInfo, Monitor, Output, 
 
 use crate::status::Health;
 use crate::supervisor::{Fetch, Submission, SupervisorHandle};
-use crate::task::Task;
+use crate::task::{Mailbox, Task};
 use crate::{EngineConfig, fetch};
 
 /// Runs one model. Clones share it, and it needs no particular async runtime.
@@ -156,12 +156,25 @@ impl Engine {
         self.request(Submission::Run(Arc::new(request.into())), R::output)
     }
 
+    /// Sends a job to the model once, for `count` replies.
+    fn run_choices<R: Sendable + 'static>(&self, request: R, count: usize) -> Vec<Task<R::Output>> {
+        let mailboxes = self.0.submit_choices(request.into(), count);
+        mailboxes.into_iter().map(|mailbox| self.task(mailbox, R::output)).collect()
+    }
+
     pub(crate) fn request<T: Send + 'static>(
         &self,
         request: Submission,
         extract: fn(Output) -> Option<T>,
     ) -> Task<T> {
-        let mailbox = self.0.submit(request);
+        self.task(self.0.submit(request), extract)
+    }
+
+    fn task<T: Send + 'static>(
+        &self,
+        mailbox: Arc<Mailbox>,
+        extract: fn(Output) -> Option<T>,
+    ) -> Task<T> {
         let engine = self.clone();
         Task::new(Arc::clone(&mailbox), async move {
             let output: Result<Output> = mailbox.outcome().await;

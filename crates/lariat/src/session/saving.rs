@@ -92,10 +92,14 @@ impl ChatSession {
         }));
         composite.clone().task(async move {
             let ((chat, cache_offset), file) = composite.follow(read, |_| {}).await?;
+            let cache_salt = session.options.cache_salt.clone();
             let cache = match cache_offset {
                 Some(offset) => unless_stopped(
                     composite
-                        .follow(session.engine.run(RestoreCache { file, offset }), |_| {})
+                        .follow(
+                            session.engine.run(RestoreCache { file, offset, cache_salt }),
+                            |_| {},
+                        )
                         .await,
                 )?,
                 None => Ok(0),

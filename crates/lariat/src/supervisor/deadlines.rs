@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use lariat_core::Error;
+use lariat_core::{Error, RequestId};
 
 use super::lifecycle::Lifecycle;
 use super::pending::{Entry, Phase};
 use super::{Supervisor, after};
 use crate::Isolation;
-use crate::worker::Order;
+use crate::worker::{MAX_PREPARATIONS, Order};
 
 impl Supervisor {
     pub(super) fn enforce_deadlines(&mut self) {
@@ -26,7 +26,10 @@ impl Supervisor {
         }
         // A deadline holds even when the work cannot be stopped.
         for id in self.pending.ids(|entry| is_due(self.stop_waiting_at(entry))) {
-            self.pending.end_task(id, Err(timed_out()));
+            let stop = self.pending.entries.get(&id).and_then(|entry| entry.stop.as_ref());
+            let reason = stop.map(|stop| stop.outcome.clone());
+            let reason = reason.filter(|reason| matches!(reason, Error::TimedOut { .. }));
+            self.pending.end_task(id, Err(reason.unwrap_or_else(timed_out)));
         }
         if is_due(self.lifecycle_deadline()) {
             self.lifecycle_timed_out();
@@ -74,16 +77,61 @@ impl Supervisor {
         if worker.watchdog.take_ping(now) {
             worker.link.send(Order::Ping);
         }
-        let why = if worker.watchdog.is_frozen() {
-            format!("the worker answered no ping for {:?}", limits.ping_timeout)
-        } else if can_stall && worker.watchdog.is_stalled() {
-            format!("native code made no progress for {:?}", limits.stall_timeout)
-        } else if has_old_cancel && worker.watchdog.is_stuck_in_one_call() {
-            format!("a native call ignored a cancel for {:?}", limits.stall_timeout)
+        let (watchdog, stall) = (&worker.watchdog, limits.stall_timeout);
+        let (in_call, overdue) = (watchdog.in_call().to_vec(), watchdog.overdue_preparations());
+        if watchdog.is_frozen() {
+            let why = format!("the worker answered no ping for {:?}", limits.ping_timeout);
+            self.force_stop(&why, Some(Error::timed_out(&why)));
+        } else if can_stall && watchdog.is_stalled() {
+            self.stop_stuck_worker(
+                &format!("native code made no progress for {stall:?}"),
+                &in_call,
+            );
+        } else if has_old_cancel && watchdog.has_been_in_one_call_for(stall) {
+            self.stop_stuck_worker(
+                &format!("a native call ignored a cancel for {stall:?}"),
+                &in_call,
+            );
         } else {
-            return;
+            overdue.iter().flatten().for_each(|&id| self.stop_overdue_preparation(id, now));
+            if overdue.len() >= MAX_PREPARATIONS {
+                let why = format!("no preparation has ended for {stall:?}");
+                self.stop_stuck_worker(&why, &overdue.concat());
+            }
+        }
+    }
+
+    /// Stops a worker that is stuck on `suspects`. Other requests are sent again if they can be,
+    /// and so are the suspects while it is not known which is the cause.
+    fn stop_stuck_worker(&mut self, symptom: &str, suspects: &[RequestId]) {
+        let entries = suspects.iter().filter_map(|id| Some((*id, self.pending.entries.get(id)?)));
+        let (cancelled, others): (Vec<_>, Vec<_>) =
+            entries.partition(|(_, entry)| entry.stop.is_some());
+        let suspects = if cancelled.is_empty() { others } else { cancelled };
+        let names: Vec<_> = (suspects.iter())
+            .filter_map(|(id, entry)| {
+                Some(format!("request {} ({})", id.0, entry.phase.job_in_worker()?))
+            })
+            .collect();
+        let why = match names.as_slice() {
+            [] => symptom.to_owned(),
+            names => format!("{symptom}, while working on {}", names.join(" and ")),
         };
+        let culprit = if let [(only, _)] = suspects[..] { Some(only) } else { None };
+        // A load that is stuck would be stuck again.
+        if matches!(self.lifecycle, Lifecycle::Ready { .. }) {
+            self.pending.spare(culprit);
+        }
         self.force_stop(&why, Some(Error::timed_out(&why)));
+    }
+
+    /// The worker goes on without it. Its task ends as if by a deadline, even if the work does not.
+    fn stop_overdue_preparation(&mut self, id: RequestId, now: Instant) {
+        if let Some(entry) = self.pending.entries.get_mut(&id) {
+            entry.deadline = Some(entry.deadline.map_or(now, |set| set.min(now)));
+        }
+        let limit = self.config.limits.stall_timeout;
+        self.stop(id, Error::timed_out(format!("preparing the request took more than {limit:?}")));
     }
 
     fn oldest_cancel(&self) -> Option<Instant> {
@@ -94,11 +142,15 @@ impl Supervisor {
     fn kill_for_ignored_cancel_at(&self) -> Option<Instant> {
         let can_kill = self.config.isolation == Isolation::Process
             && matches!(self.lifecycle, Lifecycle::Ready { .. });
-        let others_run = self
-            .pending
-            .entries
-            .values()
-            .any(|entry| matches!(entry.phase, Phase::Running) && entry.stop.is_none());
+        // A request with no output loses only its progress, and makes none while a call is stuck.
+        let is_stuck = (self.lifecycle.worker())
+            .is_some_and(|worker| worker.watchdog.has_been_in_one_call_for(self.cancel_grace()));
+        let others_run = self.pending.entries.values().any(|entry| match entry.phase {
+            _ if entry.stop.is_some() => false,
+            Phase::Started(_) => !is_stuck,
+            Phase::Streaming(_) => true,
+            _ => false,
+        });
         self.oldest_cancel()
             .filter(|_| can_kill && !others_run)
             .map(|asked| after(asked, self.cancel_grace()))

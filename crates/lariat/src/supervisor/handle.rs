@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use lariat_core::RequestId;
+use lariat_core::{Job, RequestId};
 use parking_lot::Mutex;
 
 use super::{Command, Fetch, Lifecycle, Pending, Submission, Supervisor};
@@ -47,16 +47,27 @@ impl SupervisorHandle {
 
     /// Sends a request. Its mailbox, which holds the cancel flag, exists first.
     pub fn submit(&self, request: Submission) -> Arc<Mailbox> {
+        let has_effect = !matches!(&request, Submission::Run(job) if !job.has_effect());
+        let (id, completer) = self.new_task(has_effect);
+        let mailbox = Arc::clone(&completer.mailbox);
+        // If nobody is listening the completer is dropped, which ends the task.
+        let _ = self.commands.send(Command::Submit(id, request, completer));
+        mailbox
+    }
+
+    /// Sends a job once, for `count` replies.
+    pub fn submit_choices(&self, job: Job, count: usize) -> Vec<Arc<Mailbox>> {
+        let tasks: Vec<_> = (0..count).map(|_| self.new_task(job.has_effect())).collect();
+        let mailboxes = tasks.iter().map(|(_, task)| Arc::clone(&task.mailbox)).collect();
+        let _ = self.commands.send(Command::SubmitChoices(Arc::new(job), tasks));
+        mailboxes
+    }
+
+    fn new_task(&self, has_effect: bool) -> (RequestId, Completer) {
         let id = RequestId(self.next_id.fetch_add(1, Ordering::Relaxed));
         let commands = self.commands.clone();
-        let has_effect = !matches!(&request, Submission::Run(job) if !job.has_effect());
-        let mailbox = Mailbox::new(has_effect, move |signal| {
-            drop(commands.send(Command::Signal(id, signal)))
-        });
-        // If nobody is listening the completer is dropped, which ends the task.
-        let _ =
-            self.commands.send(Command::Submit(id, request, Completer::new(Arc::clone(&mailbox))));
-        mailbox
+        let signal = move |signal| drop(commands.send(Command::Signal(id, signal)));
+        (id, Completer::new(Mailbox::new(has_effect, signal)))
     }
 
     pub fn status(&self) -> Status {

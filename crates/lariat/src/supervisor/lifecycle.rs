@@ -106,13 +106,18 @@ impl Supervisor {
             wanted.iter().for_each(|&id| self.pending.finish(id, Err(error.clone())));
         }
         if let Some(worker) = self.lifecycle.serving() {
+            let mut sent = Vec::new();
             for id in wanted {
                 if let Some(entry) = self.pending.entries.get_mut(&id)
-                    && let Phase::Queued(job) = &entry.phase
+                    && let Phase::Queued(choice) = &entry.phase
                 {
-                    worker.link.send(Order::Submit(id, Arc::clone(job)));
-                    entry.phase = Phase::Sent(Arc::clone(job));
+                    sent.push((id, choice.clone()));
+                    entry.phase = Phase::Sent(choice.clone());
                 }
+            }
+            for choices in sent.chunk_by(|(_, a), (_, b)| Arc::ptr_eq(&a.job, &b.job)) {
+                let ids = choices.iter().map(|(id, choice)| (*id, choice.index)).collect();
+                worker.link.send(Order::Submit(ids, Arc::clone(&choices[0].1.job)));
             }
         }
         self.complete_close();
@@ -124,10 +129,9 @@ impl Supervisor {
         else {
             return;
         };
-        for old in self
-            .pending
-            .ids(|entry| matches!(entry.phase, Phase::Queued(_) | Phase::Sent(_) | Phase::Running))
-        {
+        for old in self.pending.ids(|entry| {
+            matches!(entry.phase, Phase::Queued(_)) || entry.phase.job_in_worker().is_some()
+        }) {
             self.stop(old, Error::Cancelled);
         }
         if self.lifecycle.serving().is_some() {
@@ -191,8 +195,8 @@ impl Supervisor {
         self.retire(patience, None);
     }
 
-    /// Kills the worker, or gives it up if it cannot be killed. Without a `fault`, jobs that it
-    /// had not begun are sent again.
+    /// Kills the worker, or gives it up if it cannot be killed. Without a `fault`, jobs that have
+    /// produced nothing are sent again.
     pub(super) fn force_stop(&mut self, why: &str, fault: Option<Error>) {
         let (worker, was_killed, fault) = match self.lifecycle.take() {
             Lifecycle::Loading { worker, .. } | Lifecycle::Ready { worker } => {

@@ -42,6 +42,8 @@ pub type BlockingJob = Box<dyn FnOnce(Monitor) -> Result<Option<LoadSpec>> + Sen
 
 enum Command {
     Submit(RequestId, Submission, Completer),
+    /// A job, with a task for each of its choices.
+    SubmitChoices(Arc<Job>, Vec<(RequestId, Completer)>),
     Signal(RequestId, Signal),
     BlockingJobEnded(RequestId, Result<Option<LoadSpec>>),
     /// From the worker with this serial number.
@@ -93,6 +95,7 @@ impl Supervisor {
             for command in first.into_iter().chain(commands.try_iter().take(1024)) {
                 match command {
                     Command::Submit(id, request, completer) => self.accept(id, request, completer),
+                    Command::SubmitChoices(job, tasks) => self.accept_choices(&job, tasks),
                     Command::Signal(id, signal) => self.handle_signal(id, signal),
                     Command::BlockingJobEnded(id, found) => self.blocking_job_ended(id, found),
                     Command::Notice(serial, notice) => self.handle_notice(serial, notice),

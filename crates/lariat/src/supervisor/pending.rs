@@ -8,15 +8,27 @@ use lariat_core::{CancelToken, Error, Event, Job, LoadSpec, Output, RequestId, R
 
 use crate::task::Completer;
 
+/// How often a request is sent again after a fault, in case it is the cause.
+const MAX_RESENDS: u8 = 2;
+
+/// One reply to a job. The choices of a job share it.
+#[derive(Clone)]
+pub struct Choice {
+    pub job: Arc<Job>,
+    pub index: usize,
+}
+
 pub enum Phase {
     /// A job that is waiting for a worker.
-    Queued(Arc<Job>),
+    Queued(Choice),
     /// A job that is waiting for the `set_model` with this id.
-    Held(Arc<Job>, RequestId),
-    /// A job that the worker has but has not begun, so it could be sent again.
-    Sent(Arc<Job>),
-    /// A job that the worker has begun.
-    Running,
+    Held(Choice, RequestId),
+    /// A job that the worker has but has not begun.
+    Sent(Choice),
+    /// A job that the worker has begun, and that has produced nothing but progress.
+    Started(Choice),
+    /// A job with output, which therefore cannot be sent again. This is its name.
+    Streaming(&'static str),
     /// A `set_model` whose files a thread is downloading or importing.
     Fetching(CancelToken),
     /// A `set_model` that is waiting for the old worker to stop.
@@ -29,7 +41,16 @@ pub enum Phase {
 
 impl Phase {
     pub fn is_in_worker(&self) -> bool {
-        matches!(self, Self::Sent(_) | Self::Running | Self::Loading)
+        matches!(self, Self::Loading) || self.job_in_worker().is_some()
+    }
+
+    /// The name of a job that the worker has.
+    pub fn job_in_worker(&self) -> Option<&'static str> {
+        match self {
+            Self::Sent(choice) | Self::Started(choice) => Some(choice.job.name()),
+            Self::Streaming(name) => Some(name),
+            _ => None,
+        }
     }
 
     pub fn is_set_model(&self) -> bool {
@@ -47,6 +68,9 @@ pub struct Entry {
     pub phase: Phase,
     pub deadline: Option<Instant>,
     pub stop: Option<Stop>,
+    /// The worker is being stopped for a fault that is not this request's.
+    is_spared: bool,
+    resends: u8,
     /// Gone if the task timed out while its work goes on.
     completer: Option<Completer>,
 }
@@ -71,8 +95,10 @@ pub struct Pending {
 
 impl Pending {
     pub fn insert(&mut self, id: RequestId, phase: Phase, completer: Completer) {
-        self.entries
-            .insert(id, Entry { phase, deadline: None, stop: None, completer: Some(completer) });
+        let completer = Some(completer);
+        let entry =
+            Entry { phase, deadline: None, stop: None, is_spared: false, resends: 0, completer };
+        self.entries.insert(id, entry);
     }
 
     pub fn ids(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<RequestId> {
@@ -116,20 +142,30 @@ impl Pending {
 
     pub fn requeue(&mut self, id: RequestId) {
         if let Some(entry) = self.entries.get_mut(&id)
-            && let Phase::Held(job, _) | Phase::Sent(job) = &entry.phase
+            && let Phase::Held(choice, _) | Phase::Sent(choice) | Phase::Started(choice) =
+                &entry.phase
         {
-            entry.phase = Phase::Queued(Arc::clone(job));
+            entry.phase = Phase::Queued(choice.clone());
+            entry.resends += u8::from(std::mem::take(&mut entry.is_spared));
         }
     }
 
-    /// Settles everything that a worker which has ended still had. With `resend`, jobs that it
-    /// had not begun go to the next worker instead.
-    pub fn drain(&mut self, error: &Error, resend: bool) {
-        if resend {
-            let unstarted =
-                self.ids(|entry| entry.stop.is_none() && matches!(entry.phase, Phase::Sent(_)));
-            unstarted.into_iter().for_each(|id| self.requeue(id));
+    /// Marks the worker's requests to be sent to the next if they have produced nothing by then.
+    pub fn spare(&mut self, culprit: Option<RequestId>) {
+        for (&id, entry) in &mut self.entries {
+            entry.is_spared = entry.phase.job_in_worker().is_some()
+                && entry.resends < MAX_RESENDS
+                && culprit != Some(id);
         }
+    }
+
+    /// Settles everything that a worker which has ended still had. Jobs that have produced nothing
+    /// go to the next worker instead, if they were spared or with `resend`.
+    pub fn drain(&mut self, error: &Error, resend: bool) {
+        let unharmed = self.ids(|entry| {
+            entry.stop.is_none() && (resend || entry.is_spared) && entry.phase.is_in_worker()
+        });
+        unharmed.into_iter().for_each(|id| self.requeue(id));
         for id in self.ids(|entry| entry.phase.is_in_worker()) {
             self.finish(id, Err(error.clone()));
         }

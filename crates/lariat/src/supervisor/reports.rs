@@ -33,9 +33,21 @@ impl Supervisor {
             }
             Report::Loaded(outcome) => self.loaded(outcome),
             Report::Started(id) => {
-                self.pending.entries.entry(id).and_modify(|entry| entry.phase = Phase::Running);
+                if let Some(entry) = self.pending.entries.get_mut(&id)
+                    && let Phase::Sent(choice) = &entry.phase
+                {
+                    entry.phase = Phase::Started(choice.clone());
+                }
             }
-            Report::Event(id, event) => self.pending.emit(id, event),
+            Report::Event(id, event) => {
+                if !matches!(event, Event::Progress(_))
+                    && let Some(entry) = self.pending.entries.get_mut(&id)
+                    && let Some(name) = entry.phase.job_in_worker()
+                {
+                    entry.phase = Phase::Streaming(name);
+                }
+                self.pending.emit(id, event);
+            }
             // A worker that closes cancels all that it has. Jobs that nobody cancelled are left
             // for the drain, which knows the real reason.
             Report::Done(id, Err(Error::Cancelled))
@@ -55,6 +67,11 @@ impl Supervisor {
                 if let Some(worker) = self.lifecycle.serving() {
                     worker.watchdog.record(vitals);
                 }
+            }
+            Report::Outdated(error) => {
+                tracing::warn!("{error}");
+                self.pending.spare(None);
+                self.retire(self.config.limits.close_timeout, Some(error));
             }
             Report::Warning(text) => tracing::warn!(target: "lariat::worker", "{text}"),
         }

@@ -9,18 +9,17 @@ use lariat_core::{
 };
 
 use super::lifecycle::Lifecycle;
-use super::pending::{Phase, Stop};
+use super::pending::{Choice, Phase, Stop};
 use super::{BlockingJob, Closing, Command, Submission, Supervisor, after};
 use crate::task::{Completer, Signal};
 use crate::worker::{Order, not_started, panic_message};
 
 impl Supervisor {
     pub(super) fn accept(&mut self, id: RequestId, request: Submission, completer: Completer) {
-        let phase = match (request, &self.lifecycle) {
+        let phase = match (request, self.check_open()) {
             (Submission::Close, _) => return self.begin_close().waiters.push(completer),
-            (_, Lifecycle::Unverified(error)) => Err(error.clone()),
-            _ if self.closing.is_some() => Err(Error::Closed),
-            (Submission::Run(job), _) => self.queue(job),
+            (Submission::Run(job), _) => return self.accept_choices(&job, vec![(id, completer)]),
+            (_, Err(error)) => Err(error),
             (Submission::BlockingJob(job), _) => {
                 self.start_blocking_job(id, job, &completer).map(Phase::BlockingJob)
             }
@@ -32,18 +31,40 @@ impl Supervisor {
         }
     }
 
-    fn queue(&self, job: Arc<Job>) -> Result<Phase> {
-        job.validate()?;
+    /// Checks a job once, and queues all of its choices or none.
+    pub(super) fn accept_choices(&mut self, job: &Arc<Job>, tasks: Vec<(RequestId, Completer)>) {
+        let place = self.check_open().and_then(|()| job.validate());
+        let place = place.and_then(|()| self.place_in_queue(tasks.len()));
+        for (index, (id, completer)) in tasks.into_iter().enumerate() {
+            let choice = Choice { job: Arc::clone(job), index };
+            match &place {
+                Ok(Some(load)) => self.pending.insert(id, Phase::Held(choice, *load), completer),
+                Ok(None) => self.pending.insert(id, Phase::Queued(choice), completer),
+                Err(error) => self.pending.answer(completer, Err(error.clone())),
+            }
+        }
+    }
+
+    fn check_open(&self) -> Result<()> {
+        match &self.lifecycle {
+            Lifecycle::Unverified(error) => Err(error.clone()),
+            _ if self.closing.is_some() => Err(Error::Closed),
+            _ => Ok(()),
+        }
+    }
+
+    /// The `set_model` that `count` new requests must wait for, if any.
+    fn place_in_queue(&self, count: usize) -> Result<Option<RequestId>> {
         let limit = self.config.limits.max_pending;
-        if self.pending.ids(|entry| !entry.phase.is_set_model() && !entry.is_unwanted()).len()
-            >= limit
-        {
+        let queued = self.pending.ids(|entry| !entry.phase.is_set_model() && !entry.is_unwanted());
+        if queued.len() + count > limit {
             return Err(Error::busy(limit));
         }
         match self.pending.ids(|entry| entry.phase.is_set_model() && entry.stop.is_none()).pop() {
-            Some(set_model) => Ok(Phase::Held(job, set_model)),
-            None if self.model.is_some() => Ok(Phase::Queued(job)),
-            None => Err(Error::model("the engine has no model; call set_model first")),
+            None if self.model.is_none() => {
+                Err(Error::model("the engine has no model; call set_model first"))
+            }
+            set_model => Ok(set_model),
         }
     }
 
@@ -137,7 +158,9 @@ impl Supervisor {
             Phase::Queued(_) | Phase::Held(..) | Phase::Fetched(_) => {
                 self.pending.finish(id, Err(outcome))
             }
-            Phase::Sent(_) | Phase::Running => self.lifecycle.send(Order::Cancel(id)),
+            Phase::Sent(_) | Phase::Started(_) | Phase::Streaming(_) => {
+                self.lifecycle.send(Order::Cancel(id))
+            }
             Phase::Fetching(cancel) | Phase::BlockingJob(cancel) => cancel.cancel(),
             Phase::Loading => self.abandon_load(),
         }

@@ -3,7 +3,10 @@
 //! Silence is counted in pings rather than by the clock, so a machine that slept, or a host that
 //! was stopped, is not taken for a dead worker.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
+
+use lariat_core::RequestId;
 
 use super::after;
 use crate::Limits;
@@ -21,6 +24,8 @@ pub struct Watchdog {
     last: Vitals,
     without_heartbeat: Duration,
     without_any_sign: Duration,
+    /// How long each preparation has been running, by its requests.
+    preparing: HashMap<Vec<RequestId>, Duration>,
 }
 
 impl Watchdog {
@@ -35,6 +40,7 @@ impl Watchdog {
             last: Vitals::default(),
             without_heartbeat: Duration::ZERO,
             without_any_sign: Duration::ZERO,
+            preparing: HashMap::new(),
         }
     }
 
@@ -56,6 +62,13 @@ impl Watchdog {
             |silence: Duration, ended| if ended { Duration::ZERO } else { silence + self.interval };
         self.without_heartbeat = lengthen(self.without_heartbeat, advanced);
         self.without_any_sign = lengthen(self.without_any_sign, advanced || computed);
+        let lengthened = |ids: &Vec<RequestId>| {
+            (
+                ids.clone(),
+                self.preparing.get(ids).map_or(Duration::ZERO, |so_far| *so_far + self.interval),
+            )
+        };
+        self.preparing = vitals.preparing.iter().map(lengthened).collect();
         self.unanswered = 0;
         self.last = vitals;
     }
@@ -81,7 +94,18 @@ impl Watchdog {
     }
 
     /// Busy with no event or heartbeat, though it may be using the CPU.
-    pub fn is_stuck_in_one_call(&self) -> bool {
-        self.without_heartbeat > self.limits.stall_timeout
+    pub fn has_been_in_one_call_for(&self, time: Duration) -> bool {
+        self.without_heartbeat > time
+    }
+
+    /// The requests that the backend's current call is working on.
+    pub fn in_call(&self) -> &[RequestId] {
+        &self.last.in_call
+    }
+
+    /// The requests of each preparation that has run for too long.
+    pub fn overdue_preparations(&self) -> Vec<Vec<RequestId>> {
+        let overdue = self.preparing.iter().filter(|(_, time)| **time > self.limits.stall_timeout);
+        overdue.map(|(ids, _)| ids.clone()).collect()
     }
 }

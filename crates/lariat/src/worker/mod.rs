@@ -9,6 +9,9 @@ pub(crate) mod child;
 mod frames;
 #[cfg(unix)]
 mod log_tail;
+mod memory;
+mod model_files;
+mod preparation;
 #[cfg(unix)]
 mod process;
 mod protocol;
@@ -19,6 +22,7 @@ mod thread;
 mod warnings;
 
 use lariat_core::{Error, LoadSpec, Result};
+pub use preparation::MAX_PREPARATIONS;
 pub use protocol::{Notice, Order, Report, Vitals};
 pub use request_table::EVENT_WINDOW;
 pub use serve::message as panic_message;

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 /// From the supervisor.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
-    Submit(RequestId, Arc<Job>),
+    /// A job, with the id and the index of each of its choices that is wanted.
+    Submit(Vec<(RequestId, usize)>, Arc<Job>),
     Cancel(RequestId),
     /// The reader has taken events of this much weight.
     Credit(RequestId, usize),
@@ -24,25 +25,32 @@ pub enum Report {
     Loading(Progress),
     /// After a failure the worker ends by itself.
     Loaded(Result<ModelInfo>),
-    /// Native work on the request is about to begin, so it can no longer be sent again.
+    /// Native work on the request is about to begin.
     Started(RequestId),
     Event(RequestId, Event),
     /// The request's native work has stopped, and nothing more will be said of it.
     Done(RequestId, Result<Output>),
     Pong(Vitals),
+    /// The model's files changed under the worker, which does nothing more until it is closed.
+    Outdated(Error),
     /// A warning from a worker process. A worker thread logs to the host's subscriber directly.
     Warning(String),
 }
 
 /// Signs of life, gathered without the help of the thread that runs native code.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Vitals {
     /// Whether the worker is inside a backend call.
     pub busy: bool,
     /// Grows with every step, event and native heartbeat.
     pub heartbeats: u64,
-    /// A child's CPU time. A thread reports none, since the host's own work would hide a stall.
+    /// A child's CPU time, where that is a sign of progress. It is not in a thread, whose host's
+    /// own work would hide a stall, nor with a backend that sends heartbeats.
     pub cpu_time: Duration,
+    /// The requests that the backend's current call is working on.
+    pub in_call: Vec<RequestId>,
+    /// The requests of each preparation that is running.
+    pub preparing: Vec<Vec<RequestId>>,
 }
 
 /// What the supervisor hears about a worker.

@@ -8,9 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use lariat_core::{CancelToken, Error, Event, Host, Job, Output, RequestId, Result};
+use lariat_core::{
+    CancelToken, Error, Event, Host, Job, Output, Preparation, Preparer, RequestId, Result,
+};
 use parking_lot::{Condvar, Mutex};
 
+use super::preparation::{Preparations, Submitted};
 use super::{Order, Report, Vitals};
 
 /// A request is paused while events of this much weight are unread.
@@ -22,22 +25,21 @@ pub struct RequestTable {
     pub report: Box<dyn Fn(Report) + Send + Sync>,
     /// Set by `Close`. It is also the cancel flag of the load.
     pub closing: CancelToken,
-    cpu_time: fn() -> Duration,
     busy: AtomicBool,
     heartbeats: AtomicU64,
 }
 
-#[derive(Default)]
 struct State {
     entries: BTreeMap<RequestId, Entry>,
     /// Cancelled requests that the backend has yet to forget.
     withdrawn: Vec<RequestId>,
+    /// Present while a backend that has a preparer is loaded.
+    preparations: Option<Preparations>,
+    cpu_time: fn() -> Duration,
 }
 
-#[derive(Default)]
 struct Entry {
-    /// Present until the backend is given it.
-    job: Option<Arc<Job>>,
+    stage: Stage,
     cancel: CancelToken,
     unread: usize,
     /// The backend is working on it right now, so a cancel must wait for that call to return.
@@ -45,10 +47,24 @@ struct Entry {
     started: bool,
 }
 
+enum Stage {
+    /// Being prepared, or waiting for its turn at that.
+    Preparing,
+    Ready(Input),
+    Admitted,
+}
+
+/// What a backend is given for a new request.
+pub enum Input {
+    /// A job, and which of its choices this is.
+    Job(Arc<Job>, usize),
+    Prepared(Preparation),
+}
+
 /// What the backend should do next.
 pub enum Action {
     Remove(RequestId),
-    Admit(RequestId, Arc<Job>, CancelToken),
+    Admit(RequestId, Input, CancelToken),
     Step(Vec<RequestId>),
     Close,
 }
@@ -58,23 +74,22 @@ impl RequestTable {
         report: impl Fn(Report) + Send + Sync + 'static,
         cpu_time: fn() -> Duration,
     ) -> Arc<Self> {
+        let state =
+            State { entries: BTreeMap::new(), withdrawn: Vec::new(), preparations: None, cpu_time };
         Arc::new(Self {
-            state: Mutex::default(),
+            state: Mutex::new(state),
             changed: Condvar::new(),
             report: Box::new(report),
             closing: CancelToken::default(),
-            cpu_time,
             busy: AtomicBool::new(true),
             heartbeats: AtomicU64::new(0),
         })
     }
 
-    pub fn handle(&self, order: Order) {
+    pub fn handle(self: &Arc<Self>, order: Order) {
         let mut state = self.state.lock();
         match order {
-            Order::Submit(id, job) => {
-                drop(state.entries.insert(id, Entry { job: Some(job), ..Entry::default() }))
-            }
+            Order::Submit(choices, job) => state.add(Submitted { job, choices }),
             Order::Cancel(id) => {
                 state.entries.get(&id).into_iter().for_each(|entry| entry.cancel.cancel())
             }
@@ -83,20 +98,45 @@ impl RequestTable {
                     entry.unread = entry.unread.saturating_sub(weight);
                 }
             }
-            Order::Ping => {
-                return (self.report)(Report::Pong(Vitals {
-                    busy: self.busy.load(Ordering::Relaxed),
-                    heartbeats: self.heartbeats.load(Ordering::Relaxed),
-                    cpu_time: (self.cpu_time)(),
-                }));
-            }
+            Order::Ping => return (self.report)(Report::Pong(self.vitals(&state))),
             Order::Close => {
                 self.closing.cancel();
                 state.entries.values().for_each(|entry| entry.cancel.cancel());
             }
         }
-        self.end_cancelled(&mut state);
-        self.changed.notify_one();
+        self.settle(&mut state);
+    }
+
+    /// From now on, only heartbeats count as progress.
+    pub fn stop_reporting_cpu_time(&self) {
+        self.state.lock().cpu_time = Duration::default;
+    }
+
+    /// Sends jobs through `preparer` from now on, those that came during the load included.
+    pub fn start_preparing(self: &Arc<Self>, preparer: Arc<dyn Preparer>) {
+        let mut state = self.state.lock();
+        state.preparations = Some(Preparations::new(preparer));
+        let mut early: Vec<Submitted> = Vec::new();
+        for (id, entry) in std::mem::take(&mut state.entries) {
+            let Stage::Ready(Input::Job(job, index)) = entry.stage else { continue };
+            match early.last_mut().filter(|last| Arc::ptr_eq(&last.job, &job)) {
+                Some(last) => last.choices.push((id, index)),
+                None => early.push(Submitted { job, choices: vec![(id, index)] }),
+            }
+        }
+        early.into_iter().for_each(|submitted| state.add(submitted));
+        self.settle(&mut state);
+    }
+
+    /// Waits until no preparation runs, and drops those that are done, since all hold the model.
+    pub fn stop_preparing(&self) {
+        let mut state = self.state.lock();
+        state.preparations.iter_mut().for_each(|all| all.withdraw(|_| false));
+        self.changed.wait_while(&mut state, |state| {
+            state.preparations.as_ref().is_some_and(|all| !all.running.is_empty())
+        });
+        state.preparations = None;
+        state.entries.retain(|_, entry| !matches!(entry.stage, Stage::Ready(Input::Prepared(_))));
     }
 
     /// Ends the last action, and returns the next if there is one to take.
@@ -120,6 +160,19 @@ impl RequestTable {
         }
     }
 
+    pub fn wait_for_close(&self) {
+        self.changed.wait_while(&mut self.state.lock(), |_| !self.closing.is_cancelled());
+    }
+
+    /// Ends the other choices of a job that was refused, which would only be refused again.
+    pub fn refuse_choices(&self, refused: &Arc<Job>, error: &Error) {
+        let mut state = self.state.lock();
+        let choices = state.entries.extract_if(.., |_, entry| {
+            matches!(&entry.stage, Stage::Ready(Input::Job(job, _)) if Arc::ptr_eq(job, refused))
+        });
+        choices.for_each(|(id, _)| (self.report)(Report::Done(id, Err(error.clone()))));
+    }
+
     fn choose_action(&self, state: &mut State) -> Option<Action> {
         if let Some(id) = state.withdrawn.pop() {
             return Some(Action::Remove(id));
@@ -127,26 +180,114 @@ impl RequestTable {
         if self.closing.is_cancelled() {
             return Some(Action::Close);
         }
+        let mut is_overtaking = false;
         for (&id, entry) in &mut state.entries {
-            if let Some(job) = entry.job.take() {
-                entry.in_native_call = true;
-                return Some(Action::Admit(id, job, entry.cancel.clone()));
+            match &entry.stage {
+                Stage::Preparing => is_overtaking |= !entry.cancel.is_cancelled(),
+                // A change to the model applies to exactly the requests that came after it.
+                Stage::Ready(Input::Job(job, _)) if is_overtaking && job.has_effect() => break,
+                _ => {
+                    if let Stage::Ready(input) =
+                        std::mem::replace(&mut entry.stage, Stage::Admitted)
+                    {
+                        entry.in_native_call = true;
+                        return Some(Action::Admit(id, input, entry.cancel.clone()));
+                    }
+                }
             }
         }
-        let runnable = state.entries.iter().filter(|(_, entry)| entry.unread < EVENT_WINDOW);
+        let runnable = (state.entries.iter())
+            .filter(|(_, entry)| matches!(entry.stage, Stage::Admitted))
+            .filter(|(_, entry)| entry.unread < EVENT_WINDOW);
         Some(runnable.map(|(&id, _)| id).collect::<Vec<_>>())
             .filter(|ids| !ids.is_empty())
             .map(Action::Step)
     }
 
-    /// Ends each cancelled request that has no native work in flight.
-    fn end_cancelled(&self, state: &mut State) {
-        let ended = state
-            .entries
-            .extract_if(.., |_, entry| entry.cancel.is_cancelled() && !entry.in_native_call);
+    /// Acts on a change: ends what was cancelled, and starts the preparations that have room.
+    fn settle(self: &Arc<Self>, state: &mut State) {
+        self.end_cancelled(state);
+        loop {
+            let table = Arc::clone(self);
+            let done = move |ids, prepared| table.take_prepared(ids, prepared);
+            match state.preparations.as_mut().and_then(|all| all.start_next(done)) {
+                Some(Ok(())) => {}
+                Some(Err((ids, error))) => ids.iter().for_each(|&id| self.fail(state, id, &error)),
+                None => break,
+            }
+        }
+        self.changed.notify_one();
+    }
+
+    fn take_prepared(self: &Arc<Self>, ids: Vec<RequestId>, prepared: Result<Vec<Preparation>>) {
+        let mut state = self.state.lock();
+        state.preparations.iter_mut().for_each(|all| all.running.retain(|other| other.ids != ids));
+        match prepared {
+            Ok(prepared) => {
+                for (id, prepared) in ids.into_iter().zip(prepared) {
+                    let ready = Stage::Ready(Input::Prepared(prepared));
+                    state.entries.entry(id).and_modify(|entry| entry.stage = ready);
+                }
+            }
+            Err(error) => ids.into_iter().for_each(|id| self.fail(&mut state, id, &error)),
+        }
+        self.settle(&mut state);
+    }
+
+    fn fail(&self, state: &mut State, id: RequestId, error: &Error) {
+        if state.entries.remove(&id).is_some() {
+            (self.report)(Report::Done(id, Err(error.clone())));
+        }
+    }
+
+    /// Ends each cancelled request that has no native work in flight. A preparation that other
+    /// choices still want is theirs alone.
+    fn end_cancelled(&self, State { entries, withdrawn, preparations, .. }: &mut State) {
+        let is_wanted = |id| entries.get(&id).is_some_and(|entry| !entry.cancel.is_cancelled());
+        preparations.iter_mut().for_each(|all| all.withdraw(is_wanted));
+        let is_stopping = |id: &RequestId| {
+            let mut running = preparations.iter().flat_map(|all| &all.running);
+            running.any(|running| running.cancel.is_cancelled() && running.ids.contains(id))
+        };
+        let ended = entries.extract_if(.., |id, entry| {
+            entry.cancel.is_cancelled() && !entry.in_native_call && !is_stopping(id)
+        });
         for (id, _) in ended {
-            state.withdrawn.push(id);
+            withdrawn.push(id);
             (self.report)(Report::Done(id, Err(Error::Cancelled)));
+        }
+    }
+
+    fn vitals(&self, state: &State) -> Vitals {
+        let in_call = state.entries.iter().filter(|(_, entry)| entry.in_native_call);
+        let running = state.preparations.iter().flat_map(|all| &all.running);
+        Vitals {
+            busy: self.busy.load(Ordering::Relaxed),
+            heartbeats: self.heartbeats.load(Ordering::Relaxed),
+            cpu_time: (state.cpu_time)(),
+            in_call: in_call.map(|(&id, _)| id).collect(),
+            preparing: running.map(|running| running.ids.clone()).collect(),
+        }
+    }
+}
+
+impl State {
+    fn add(&mut self, submitted: Submitted) {
+        let choices = submitted.choices.clone();
+        let unprepared = match &mut self.preparations {
+            Some(preparations) => preparations.queue(submitted),
+            None => Some(submitted),
+        };
+        for (id, index) in choices {
+            let ready = |it: &Submitted| Stage::Ready(Input::Job(Arc::clone(&it.job), index));
+            let entry = Entry {
+                stage: unprepared.as_ref().map_or(Stage::Preparing, ready),
+                cancel: CancelToken::default(),
+                unread: 0,
+                in_native_call: false,
+                started: false,
+            };
+            self.entries.insert(id, entry);
         }
     }
 }

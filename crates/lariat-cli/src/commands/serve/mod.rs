@@ -3,6 +3,7 @@
 mod models;
 
 use std::net::ToSocketAddrs;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::Args;
@@ -47,6 +48,9 @@ pub struct Serve {
     /// Load every model at the start, and never unload one
     #[arg(long, conflicts_with = "idle_timeout")]
     keep_loaded: bool,
+    /// The most models that are loaded at once [default: as many as fit in memory]
+    #[arg(long, value_name = "N", conflicts_with = "keep_loaded")]
+    max_loaded: Option<NonZeroUsize>,
     /// How long running requests get to finish after SIGTERM
     #[arg(long, value_name = "SECONDS", default_value_t = Config::default().drain_timeout.as_secs())]
     drain_timeout: u64,
@@ -122,6 +126,7 @@ impl Serve {
         config.cors_origins.clone_from(&self.cors);
         config.allowed_hosts.clone_from(&self.allow_host);
         config.idle_timeout = (!self.keep_loaded).then(|| Duration::from_secs(self.idle_timeout));
+        config.max_loaded = self.max_loaded;
         config.request_timeout = self.models.shared.driver().timeout;
         config.drain_timeout = Duration::from_secs(self.drain_timeout);
         config.max_body = usize::from(self.max_body) << 20;

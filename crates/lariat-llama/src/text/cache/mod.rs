@@ -19,8 +19,8 @@ use budget::Budget;
 pub use kind::CacheKind;
 use lariat_core::RequestId;
 use parking::Parked;
+pub use sequence::{Key, Salt, UNPOSITIONED};
 use sequence::{Sequence, whole_media};
-pub use sequence::{UNPOSITIONED, shared_prefix};
 
 use crate::ffi::{Context, Extent, Token};
 

@@ -4,8 +4,8 @@
 //! slows the others. Parking also lets more chats stay cached than there are slots or cells.
 
 use super::budget::SavedState;
-use super::{KvCache, Sequence, shared_prefix};
-use crate::ffi::{Extent, Token};
+use super::{Key, KvCache, Sequence};
+use crate::ffi::Extent;
 
 /// Copying a token's cells out and back is at least this many times as fast as computing them.
 pub(super) const COPY_ADVANTAGE: usize = 64;
@@ -30,15 +30,15 @@ fn repays(removed: usize, work: usize, length: usize) -> bool {
 }
 
 impl KvCache {
-    /// Takes other chats' cells out of the way of a slot that will grow to `cells`, starting with `tokens`.
-    pub fn clear_way(&mut self, slot: usize, tokens: &[Token], cells: usize) {
+    /// Takes other chats' cells out of the way of a slot that will grow to `cells`, starting with `prompt`.
+    pub fn clear_way(&mut self, slot: usize, prompt: Key, cells: usize) {
         let (length, work) = (self.cached(slot), cells.saturating_sub(self.cached(slot)));
         let others = |cache: &Self| {
             let others = (0..cache.slots.len()).filter(|&other| other != slot);
-            others.map(|other| cache.unshared(other, tokens)).sum::<usize>()
+            others.map(|other| cache.unshared(other, prompt)).sum::<usize>()
         };
         self.slots[slot].gaps = self.slots[slot].gaps.max(others(self));
-        self.park_idle(tokens, work);
+        self.park_idle(prompt, work);
 
         // Its own cells may now lie beyond a stretch of empty ones, which are scanned all the same.
         let holes = self.slots[slot].gaps.saturating_sub(others(self));
@@ -59,9 +59,9 @@ impl KvCache {
     }
 
     /// Parks the idle slots that would slow `work` tokens of a prompt by more than that costs.
-    pub(super) fn park_idle(&mut self, tokens: &[Token], work: usize) {
+    pub(super) fn park_idle(&mut self, prompt: Key, work: usize) {
         let idle: Vec<_> =
-            self.idle_slots().into_iter().map(|slot| (slot, self.unshared(slot, tokens))).collect();
+            self.idle_slots().into_iter().map(|slot| (slot, self.unshared(slot, prompt))).collect();
         if self.kind.has_cells() && idle.iter().map(|(_, cells)| cells).sum::<usize>() >= SCAN_STEP
         {
             for (slot, unshared) in idle {
@@ -146,7 +146,7 @@ impl KvCache {
 
     /// How many tokens of `sequence` could be had from `other` for as long as that is kept.
     fn covered_by(&self, sequence: &Sequence, other: &Sequence) -> usize {
-        let shared = shared_prefix(other.tokens(), sequence.tokens());
+        let shared = other.key().shared_with(sequence.key());
         match self.kind.needs_snapshots() && shared < other.len() {
             true => other.snapshot_within(shared).map_or(0, |snapshot| snapshot.length),
             false => shared,
@@ -154,7 +154,7 @@ impl KvCache {
     }
 
     /// The cells of a slot that a prompt has no use for.
-    fn unshared(&self, slot: usize, tokens: &[Token]) -> usize {
-        self.cached(slot) - shared_prefix(self.slots[slot].sequence.tokens(), tokens)
+    fn unshared(&self, slot: usize, prompt: Key) -> usize {
+        self.cached(slot) - self.slots[slot].sequence.key().shared_with(prompt)
     }
 }

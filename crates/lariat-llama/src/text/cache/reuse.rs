@@ -3,8 +3,8 @@
 use lariat_core::RequestId;
 
 use super::parking::{COPY_ADVANTAGE, Parked};
-use super::{KvCache, Sequence, shared_prefix};
-use crate::ffi::{Extent, Token};
+use super::{Key, KvCache, Sequence};
+use crate::ffi::Extent;
 
 /// What a cached sequence has to offer to a prompt.
 #[derive(Clone, Copy)]
@@ -23,17 +23,17 @@ pub struct Claim {
 }
 
 impl KvCache {
-    /// Gives `id` a slot that holds the longest usable prefix of `tokens`, if any slot is idle.
+    /// Gives `id` a slot that holds the longest usable prefix of `prompt`, if any slot is idle.
     /// The request is expected to grow to `cells`.
-    pub fn claim(&mut self, id: RequestId, tokens: &[Token], cells: usize) -> Option<Claim> {
+    pub fn claim(&mut self, id: RequestId, prompt: Key, cells: usize) -> Option<Claim> {
         let spare = *self.idle_slots().first()?;
         let in_slots: Vec<_> = (self.slots.iter().enumerate())
-            .map(|(index, slot)| self.offer(&slot.sequence, self.oldest_position(index), tokens))
+            .map(|(index, slot)| self.offer(&slot.sequence, self.oldest_position(index), prompt))
             .collect();
         let in_parked: Vec<_> = (self.parked.iter())
             .map(|Parked { sequence, .. }| {
                 let oldest = self.kind.oldest_saved(sequence.position_after(sequence.len()));
-                self.offer(sequence, oldest, tokens)
+                self.offer(sequence, oldest, prompt)
             })
             .collect();
         let can_take_over = |slot: usize| {
@@ -51,7 +51,7 @@ impl KvCache {
                 false => self.parked[index].clone(),
             };
             self.evict(spare);
-            self.park_idle(tokens, cells - in_parked[index].reusable);
+            self.park_idle(prompt, cells - in_parked[index].reusable);
             self.unpark(parked, spare);
             self.cut(spare, in_parked[index].reusable.min(self.cached(spare)));
             spare
@@ -71,12 +71,13 @@ impl KvCache {
             spare
         };
         self.slots[slot].owner = Some(id);
+        self.slots[slot].sequence.salt = prompt.salt.clone();
         let shared = in_slots.iter().chain(&in_parked).map(|offer| offer.shared).max()?;
         Some(Claim { slot, shared })
     }
 
-    fn offer(&self, sequence: &Sequence, oldest: usize, tokens: &[Token]) -> Match {
-        let shared = shared_prefix(sequence.tokens(), tokens);
+    fn offer(&self, sequence: &Sequence, oldest: usize, prompt: Key) -> Match {
+        let shared = sequence.key().shared_with(prompt);
         let reusable = match self.reaches(sequence, oldest, shared) {
             true => shared,
             false => sequence.snapshot_within(shared).map_or(0, |snapshot| snapshot.length),

@@ -1,5 +1,7 @@
 //! The tokens of one cached sequence, and the snapshots that it can go back to.
 
+use std::sync::Arc;
+
 use super::Boundaries;
 use super::budget::SavedState;
 use crate::ffi::Token;
@@ -8,8 +10,37 @@ use crate::ffi::Token;
 /// Every other negative token is a cell of an image or a sound that does take one.
 pub const UNPOSITIONED: Token = -1;
 
+/// A request's `cache_salt`. Nothing that is cached under one is used under another.
+#[derive(Clone, Default, PartialEq)]
+pub struct Salt(pub Option<Arc<str>>);
+
+impl Salt {
+    pub fn new(salt: &Option<String>) -> Self {
+        Self(salt.as_deref().map(Arc::from))
+    }
+}
+
+/// What cells are looked up by.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    pub tokens: &'a [Token],
+    pub salt: &'a Salt,
+}
+
+impl Key<'_> {
+    /// The length of the prefix that the two may share. It never ends inside an image or a sound.
+    pub fn shared_with(self, other: Key) -> usize {
+        let pairs = self.tokens.iter().zip(other.tokens);
+        match self.salt == other.salt {
+            true => whole_media(self.tokens, pairs.take_while(|(a, b)| a == b).count()),
+            false => 0,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Sequence {
+    pub salt: Salt,
     tokens: Vec<Token>,
     /// How many positions the tokens take.
     positions: usize,
@@ -28,11 +59,6 @@ pub struct Snapshot {
     pub state: SavedState,
 }
 
-/// The length of the prefix that two lists share. It never ends inside an image or a sound.
-pub fn shared_prefix(a: &[Token], b: &[Token]) -> usize {
-    whole_media(a, a.iter().zip(b).take_while(|(a, b)| a == b).count())
-}
-
 /// The greatest length, up to `length`, that does not cut through an image or a sound.
 pub fn whole_media(tokens: &[Token], length: usize) -> usize {
     match tokens.get(length) {
@@ -48,6 +74,10 @@ fn positions(tokens: &[Token]) -> usize {
 impl Sequence {
     pub fn tokens(&self) -> &[Token] {
         &self.tokens
+    }
+
+    pub fn key(&self) -> Key<'_> {
+        Key { tokens: &self.tokens, salt: &self.salt }
     }
 
     pub fn len(&self) -> usize {

@@ -120,7 +120,7 @@ impl Rig {
     }
 
     pub fn restore(&mut self, file: &Path) -> usize {
-        self.run(&RestoreCache { file: file.into(), offset: 0 }.into()).moved()
+        self.run(&RestoreCache { file: file.into(), offset: 0, cache_salt: None }.into()).moved()
     }
 
     /// Checks each distribution that `warm` got against a run with an empty cache and no drafts.

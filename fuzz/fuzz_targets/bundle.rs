@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use lariat_litert::Bundle;
 
-const SOUND: &[u8] = include_bytes!("../../../lariat-fixtures/litert/tiny-scripted.litertlm");
+const SOUND: &[u8] = include_bytes!("../../crates/lariat-fixtures/litert/tiny-scripted.litertlm");
 /// Where its header, metadata and tokenizer start.
 const PARTS: [usize; 3] = [0, 0x4000, 0xC000];
 
