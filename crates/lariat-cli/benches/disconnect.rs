@@ -9,19 +9,18 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use server::support::{self, Result, median, report, worst};
-use server::{Server, of_threads};
+use server::{Server, is_running, ms_until_idle_after, of_threads};
 
 const CHAT: &str = "POST /v1/chat/completions";
 const PROMPT_TOKENS: usize = 4000;
 const TRIALS: u64 = 10;
 const BUDGET_MS: f64 = 250.0;
-const QUIET: Duration = Duration::from_millis(50);
 
 fn main() -> Result<ExitCode> {
     support::main(|args| {
         let args = ["--keep-loaded"].into_iter().chain(args.iter().map(String::as_str));
         let server = Server::start(&args.collect::<Vec<_>>(), Stdio::inherit())?;
-        let processes = [vec![server.child.id()], server.workers()?].concat();
+        let processes = server.processes()?;
         check_prompt_length(&server)?;
         for stream in [true, false] {
             let times = (0..TRIALS).map(|trial| ms_until_idle(&server, &processes, stream, trial));
@@ -70,20 +69,7 @@ fn ms_until_idle(server: &Server, processes: &[u32], stream: bool, trial: u64) -
     if !is_running(processes) {
         return Err("the prefill was over before the client left".into());
     }
-    let left = Instant::now();
-    drop(client);
-    let mut last_busy = left;
-    while last_busy.elapsed() < QUIET {
-        if is_running(processes) {
-            last_busy = Instant::now();
-        }
-        sleep(Duration::from_micros(500));
-    }
-    Ok((last_busy - left).as_secs_f64() * 1e3)
-}
-
-fn is_running(processes: &[u32]) -> bool {
-    processes.iter().flat_map(|&pid| of_threads(pid, "stat")).any(|stat| stat.contains(") R "))
+    Ok(ms_until_idle_after(client, processes))
 }
 
 fn cpu_time(processes: &[u32]) -> Duration {

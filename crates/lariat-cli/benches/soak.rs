@@ -1,5 +1,5 @@
-//! 32 clients against tiny models, with disconnects, bad requests, and workers killed and frozen.
-//! Every request must end, and memory must stay flat. The argument is the length in seconds.
+//! 32 clients against tiny models, with disconnects, bad and costly requests, and workers killed and
+//! frozen. Every request must end, and memory must stay flat. The argument is the length in seconds.
 
 mod server;
 
@@ -10,11 +10,12 @@ use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use lariat_fixtures::Parrot;
+use lariat_fixtures::costly::{self, Costly};
+use lariat_fixtures::{Parrot, gemma4_projector};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use server::Server;
 use server::support::{self, Result, median, report};
+use server::{Server, mib};
 
 const CLIENTS: u64 = 32;
 const CHAT: &str = "POST /v1/chat/completions";
@@ -25,9 +26,11 @@ const MAX_GROWTH: f64 = 1.1;
 fn main() -> Result<ExitCode> {
     support::main(|args| {
         let length = Duration::from_secs(args.first().map_or(Ok(600), |seconds| seconds.parse())?);
-        let file = Parrot::endless().file();
+        let (file, projector) =
+            (Parrot { width: 64, ..Parrot::endless() }.file(), gemma4_projector());
         let models = MODELS.map(|name| format!("--model={name}={}", file.path.display()));
-        let flags = ["--threads=1", "--context=1024", "--queue=12", "--keep-loaded"];
+        let projector = format!("--mmproj=spared={}", projector.path.display());
+        let flags = ["--threads=1", "--context=4096", "--queue=128", "--keep-loaded", &projector];
         let args: Vec<_> = models.iter().map(String::as_str).chain(flags).collect();
         soak(&Server::start(&args, Stdio::null())?, Instant::now() + length)
     })
@@ -38,13 +41,14 @@ fn soak(server: &Server, end: Instant) -> Result {
     let files_before = open_files(server.child.id())?;
     let (mut memory, mut endings) = ([Vec::new(), Vec::new()], BTreeMap::<String, u64>::new());
     scope(|scope| -> Result {
-        let clients: Vec<_> =
+        let mut clients: Vec<_> =
             (0..CLIENTS).map(|seed| scope.spawn(move || client(server, seed, end))).collect();
+        clients.push(scope.spawn(move || costly_client(server, end)));
         let mut random = Rng::with_seed(CLIENTS);
         while Instant::now() < end {
             sleep(Duration::from_secs(1));
             for (samples, (_, pid)) in memory.iter_mut().zip(watched) {
-                samples.push(resident_mib(pid)?);
+                samples.push(mib(&[pid], "VmRSS:")?);
             }
             if let Some(harm) = harm(server, &mut random)? {
                 *endings.entry(harm.into()).or_default() += 1;
@@ -120,6 +124,28 @@ fn client(server: &Server, seed: u64, end: Instant) -> Vec<io::Result<String>> {
     endings
 }
 
+/// Sends each costly request in turn to the model that is watched, and leaves a third of them.
+fn costly_client(server: &Server, end: Instant) -> Vec<io::Result<String>> {
+    let (requests, mut random) = (costly::requests(), Rng::with_seed(0));
+    let send = |Costly { name, body, refusal }: &Costly| {
+        let mut body = body.clone();
+        body["model"] = MODELS[0].into();
+        sleep(Duration::from_millis(500));
+        if random.u32(..3) == 0 {
+            return leave(server, &body, &mut random);
+        }
+        match (server.ask(CHAT, &body.to_string())?, refusal) {
+            ((200, _), None) => Ok("ok for a costly request".into()),
+            ((400, text), Some(words)) if text.contains(words) => {
+                Ok("400 for a costly request".into())
+            }
+            ((429, _), _) => Ok("429 for a costly request".into()),
+            ((status, text), _) => Err(io::Error::other(format!("{name}: {status} {text:.200}"))),
+        }
+    };
+    requests.iter().cycle().take_while(|_| Instant::now() < end).map(send).collect()
+}
+
 fn chat(model: &str, max_tokens: usize, stream: bool) -> Value {
     json!({ "model": model, "messages": [{ "role": "user", "content": "hi" }], "max_tokens": max_tokens, "stream": stream })
 }
@@ -181,15 +207,6 @@ fn misuse(server: &Server, mut request: Value, random: &mut Rng) -> io::Result<S
         }
         (status, body) => Err(io::Error::other(format!("{status} for a bad request: {body:.200}"))),
     }
-}
-
-fn resident_mib(pid: u32) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:"))
-        .ok_or("the process has ended")?;
-    Ok(kib.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }
 
 fn open_files(pid: u32) -> io::Result<usize> {

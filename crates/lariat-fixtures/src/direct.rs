@@ -38,6 +38,11 @@ pub fn trace(
         let mut trace = host.trace.lock().unwrap();
         trace.steps.push(began.elapsed());
         outcome = trace.outcome.take();
+        // A backend that batches leaves it to the worker to end a cancelled request.
+        if outcome.is_none() && host.cancel.is_cancelled() {
+            backend.remove(RequestId(1));
+            outcome = Some(Err(lariat_core::Error::Cancelled));
+        }
     }
     backend.rest();
     Trace { outcome, ..host.trace.into_inner().unwrap() }

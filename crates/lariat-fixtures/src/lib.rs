@@ -1,6 +1,7 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
 pub mod bundles;
+pub mod costly;
 mod direct;
 mod downloads;
 mod encoders;
@@ -25,7 +26,7 @@ pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
 pub use talk::{SPANISH, Talk, WHISPER, words};
 pub use templates::real_templates;
-pub use vision::{gemma4_projector, picture};
+pub use vision::{gemma4_projector, picture, plain_png};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

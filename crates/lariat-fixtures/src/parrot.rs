@@ -35,6 +35,8 @@ pub struct Parrot {
     pub width: usize,
     /// More control tokens.
     pub controls: Vec<String>,
+    /// Without them, the vocabulary is SentencePiece's kind and can write only ASCII.
+    pub has_byte_tokens: bool,
 }
 
 /// A model file that is deleted when this is dropped.
@@ -65,6 +67,7 @@ impl Parrot {
             wants_bos: false,
             width: 0,
             controls: Vec::new(),
+            has_byte_tokens: true,
         }
     }
 
@@ -100,7 +103,7 @@ impl Parrot {
             .count("llama.block_count", 1)
             .count("llama.attention.head_count", 1)
             .float("llama.attention.layer_norm_rms_epsilon", 1e-6)
-            .text("tokenizer.ggml.model", "gpt2")
+            .text("tokenizer.ggml.model", if self.has_byte_tokens { "gpt2" } else { "llama" })
             .text("tokenizer.ggml.pre", "gpt-2")
             .texts("tokenizer.ggml.tokens", &tokens)
             .integers("tokenizer.ggml.token_type", &kinds)
@@ -128,7 +131,13 @@ impl Parrot {
 
     /// The tokens, their kinds, and the ids of the reply.
     fn vocabulary(&self) -> (Vec<String>, Vec<i32>, Vec<usize>) {
-        let mut entries: Vec<_> = (0..=255).map(|byte| (spell(&[byte]), NORMAL)).collect();
+        let alone = |byte: u8| match byte {
+            _ if self.has_byte_tokens => spell(&[byte]),
+            b' ' => "▁".into(),
+            1..128 => char::from(byte).into(),
+            _ => format!("unused{byte}"),
+        };
+        let mut entries: Vec<_> = (0..=255).map(|byte| (alone(byte), NORMAL)).collect();
         let controls = ["<s>", "<|im_end|>", "<|im_start|>"]
             .into_iter()
             .chain(self.controls.iter().map(String::as_str));

@@ -50,3 +50,15 @@ pub fn picture(width: u32, height: u32, seed: u32) -> Vec<u8> {
     let header = header.into_iter().flat_map(u32::to_le_bytes);
     b"BM".iter().copied().chain(header).chain(pixels.map(|byte| byte as u8)).collect()
 }
+
+/// A square PNG of one colour. It is a few kilobytes, and decodes to three bytes a pixel.
+pub fn plain_png(side: u32, shade: u8) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, side, side);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_depth(png::BitDepth::One);
+    encoder.set_palette(vec![shade; 3]);
+    let rows = vec![0; (side.div_ceil(8) * side) as usize];
+    encoder.write_header().unwrap().write_image_data(&rows).unwrap();
+    bytes
+}

@@ -298,3 +298,35 @@ impl Model {
         changes.wait_for(holds).await.map(|state| state.clone()).unwrap_or_default()
     }
 }
+
+#[test]
+fn a_load_that_lacks_memory_unloads_others_only_while_that_could_help() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let (config, metrics) = (Config::default(), Arc::new(Metrics::new().unwrap()));
+    let models = ["a", "b", "c"].map(|name| Model::new(name, &name.into(), &config, &metrics));
+    for (model, age) in models.iter().zip([2, 3, 1]) {
+        model.state.send_modify(|state| {
+            state.phase = Phase::Loaded(Engine::new(EngineConfig::new()));
+            state.last_used = Some(Instant::now() - Duration::from_secs(age));
+        });
+        let model = Arc::clone(model);
+        runtime.spawn(async move {
+            model.when(|state| state.evicted).await;
+            model.state.send_replace(State::default());
+        });
+    }
+    let (residents, resident) =
+        (Residents::new(&models, &config), || models.iter().filter(|it| it.state().is_resident()));
+    let load = |needed: u64| {
+        let attempt = || async {
+            let free = 100 - 30 * resident().count() as u64;
+            let lacking = serde_json::json!({ "OutOfMemory": { "needed": needed, "free": free, "total": 100 } });
+            if needed > free { Err(serde_json::from_value(lacking).unwrap()) } else { Ok(()) }
+        };
+        let fits = runtime.block_on(residents.admit(attempt)).0.is_ok();
+        (fits, resident().map(|model| model.name.as_str()).collect::<String>())
+    };
+    assert_eq!(load(101), (false, "abc".into()));
+    assert_eq!(load(35), (true, "ac".into()));
+    assert_eq!(load(65), (true, "c".into()));
+}

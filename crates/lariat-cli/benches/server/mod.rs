@@ -7,13 +7,14 @@ pub mod support;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use support::Result;
 
 /// A response that takes longer than this counts as one that never ends.
 const HANG: Duration = Duration::from_secs(120);
+const QUIET: Duration = Duration::from_millis(50);
 
 pub struct Server {
     pub child: Child,
@@ -55,6 +56,11 @@ impl Server {
         Ok(serde_json::from_value(health["models"].take())?)
     }
 
+    /// The server's own process, then its workers.
+    pub fn processes(&self) -> Result<Vec<u32>> {
+        Ok([vec![self.child.id()], self.workers()?].concat())
+    }
+
     pub fn workers(&self) -> Result<Vec<u32>> {
         Ok(self
             .models()?
@@ -74,4 +80,38 @@ impl Drop for Server {
 pub fn of_threads(pid: u32, file: &str) -> impl Iterator<Item = String> {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     threads.filter_map(move |thread| std::fs::read_to_string(thread.path().join(file)).ok())
+}
+
+pub fn is_running(processes: &[u32]) -> bool {
+    processes.iter().flat_map(|&pid| of_threads(pid, "stat")).any(|stat| stat.contains(") R "))
+}
+
+/// Hangs up, and waits until no thread has been seen running for a while.
+pub fn ms_until_idle_after(client: TcpStream, processes: &[u32]) -> f64 {
+    let left = Instant::now();
+    drop(client);
+    let mut last_busy = left;
+    while last_busy.elapsed() < QUIET {
+        if is_running(processes) {
+            last_busy = Instant::now();
+        }
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    (last_busy - left).as_secs_f64() * 1e3
+}
+
+/// The sum of a line of `/proc/PID/status`, such as `VmRSS:`.
+pub fn mib(processes: &[u32], name: &str) -> Result<f64> {
+    let of_one = |pid| -> Result<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
+        let kib = status.lines().find_map(|line| line.strip_prefix(name));
+        Ok(kib.ok_or("the process has ended")?.trim_end_matches("kB").trim().parse::<f64>()?
+            / 1024.0)
+    };
+    processes.iter().map(of_one).sum()
+}
+
+/// Starts `VmHWM`, the peak of resident memory, again from what is resident now.
+pub fn reset_peaks(processes: &[u32]) -> io::Result<()> {
+    processes.iter().try_for_each(|pid| std::fs::write(format!("/proc/{pid}/clear_refs"), "5"))
 }

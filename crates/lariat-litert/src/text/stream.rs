@@ -26,7 +26,7 @@ pub fn read_reply(
             conversation.cancel();
         }
         match conversation.next(POLL) {
-            Some(Chunk::Piece(_)) if is_unwanted => {}
+            Some(Chunk::Piece(_)) if is_unwanted => heartbeat(),
             Some(Chunk::Piece(json)) => {
                 first.get_or_insert_with(Instant::now);
                 heartbeat();

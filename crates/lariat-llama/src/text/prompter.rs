@@ -23,6 +23,8 @@ use crate::tokenizer::Tokenizer;
 
 /// A conversation with more text is sized up before it is rendered.
 const SIZE_UP_ABOVE: usize = 1 << 20;
+/// In messages.
+const SHORTEST_TAIL: usize = 512;
 
 pub struct Prompter {
     pub load: SideLoad,
@@ -81,6 +83,23 @@ impl Preparer for Prompter {
         };
         choices.iter().map(prepare).collect()
     }
+}
+
+/// Templates take time that grows faster than the number of messages. So ever longer tails of a very
+/// long conversation are tried first, and the whole is estimated from one that does not fit.
+fn refuse_by_tail<T>(messages: &[Message], render: impl Fn(&[Message]) -> Result<T>) -> Result<()> {
+    let lengths = std::iter::successors(Some(SHORTEST_TAIL), |length| Some(2 * length));
+    for length in lengths.take_while(|length| 2 * length < messages.len()) {
+        let tail = &messages[messages.len() - length..];
+        let start = tail.iter().position(|message| message.role == Role::User).unwrap_or(0);
+        if let Err(Error::ContextExceeded { tokens, context, .. }) = render(&tail[start..]) {
+            return Err(Error::context_exceeded(
+                tokens * messages.len() / (length - start),
+                context,
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Blames `field` for text that the tokenizer refuses.
@@ -179,7 +198,7 @@ impl Prompter {
         };
         let ((turn, prompt), trimmed) = match options.trim {
             true => fit_turns(messages, self.context, options.max_tokens, render)?,
-            false => (render(messages)?.0, 0),
+            false => (refuse_by_tail(messages, render).and_then(|()| render(messages))?.0, 0),
         };
         let boundaries =
             Boundaries::of_chat(&prompt.tokens, &turn.rendered, messages, &self.tokenizer.vocab);

@@ -3,7 +3,9 @@
 mod adapters;
 mod batching;
 mod cache_settings;
+mod cancel_points;
 mod continuation;
+mod costly;
 mod decisions;
 mod dialects;
 mod embeddings;

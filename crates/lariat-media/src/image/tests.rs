@@ -197,3 +197,27 @@ fn random_damage_never_panics() {
         }
     }
 }
+
+#[test]
+fn a_large_image_is_reduced_to_the_size_that_its_header_promises() {
+    let quarters = image::RgbImage::from_fn(301, 203, |x, y| {
+        image::Rgb([if x < 150 { 255 } else { 0 }, if y < 100 { 255 } else { 0 }, 7])
+    });
+    let mut png = Vec::new();
+    quarters.write_to(&mut Cursor::new(&mut png), ImageFormat::Png).unwrap();
+    let (source, cancel) = (ImageSource::Bytes(png), CancelToken::default());
+    let reduced = decode_image_within(&source, 8000, &cancel).unwrap();
+    assert_eq!((reduced.width, reduced.height), (101, 68));
+    assert_eq!(image_size_within(&source, 8000), Ok((101, 68)));
+    let pixel = |x: usize, y: usize| &reduced.pixels[3 * (101 * y + x)..][..3];
+    assert_eq!(
+        [pixel(0, 0), pixel(100, 30), pixel(45, 67)],
+        [[255, 255, 7], [0, 255, 7], [255, 0, 7]]
+    );
+
+    let bytes = bytes_of(&source).unwrap();
+    let (decoder, ..) = open(&bytes, &cancel).unwrap();
+    cancel.cancel();
+    assert!(DynamicImage::from_decoder(decoder).is_err(), "the decoder must not read on");
+    assert_eq!(decode_image_within(&source, 8000, &cancel), Err(Error::Cancelled));
+}

@@ -118,6 +118,17 @@ fn rule_7_the_child_is_spared_while_another_request_runs_in_it() {
 }
 
 #[test]
+fn rule_7_a_neighbour_that_has_begun_but_has_no_output_is_sent_again() {
+    let limits = patient().cancel_grace(SHORT).ping_timeout(Duration::from_secs(5));
+    let rig = Rig::loaded(Isolation::Process, limits);
+    let (mute, spinning) = (rig.run("mute"), rig.running("spin"));
+    spinning.cancel();
+    assert_eq!(failure(spinning), ErrorKind::Cancelled);
+    end(mute).unwrap();
+    assert_eq!(rig.journal("start"), ["start mute", "start spin", "start mute"]);
+}
+
+#[test]
 fn rule_7_the_grace_is_at_least_the_load_time() {
     let rig = Rig::empty(Isolation::Process, patient().cancel_grace(Duration::ZERO))
         .holding("long-load", 1);
@@ -143,5 +154,8 @@ fn a_cancel_is_not_held_up_for_ever_by_a_spinning_call_that_others_share() {
     let rig = Rig::loaded(Isolation::Process, patient().stall_timeout(SHORT));
     let (other, spinning) = (rig.running("endless"), rig.running("spin"));
     spinning.cancel();
-    assert_eq!((failure(spinning), failure(other)), (ErrorKind::Cancelled, ErrorKind::TimedOut));
+    assert_eq!(failure(spinning), ErrorKind::Cancelled);
+    let error = end(other).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TimedOut);
+    assert!(error.to_string().ends_with("working on request 2 (text completion)"), "{error}");
 }

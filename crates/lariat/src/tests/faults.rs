@@ -99,6 +99,38 @@ fn rule_6_slow_work_and_idleness_are_not_stalls() {
 }
 
 #[test]
+fn rule_6_a_spinning_call_is_named_and_requests_without_output_are_sent_again() {
+    let limits = patient().stall_timeout(Duration::from_secs(1));
+    let rig = Rig::empty(Isolation::Process, limits).holding("beating", 1);
+    let (spinning, waiting) = (rig.running("spin"), rig.run("5"));
+    let error = end(spinning).unwrap_err().to_string();
+    assert!(
+        error.ends_with("no progress for 1s, while working on request 1 (text completion)"),
+        "{error}"
+    );
+    end(waiting).unwrap();
+    assert_eq!(rig.journal("start"), ["start spin", "start 5"]);
+}
+
+#[test]
+fn a_model_overwritten_in_place_is_loaded_again_and_one_replaced_by_a_rename_is_not() {
+    for isolation in BOTH {
+        let rig = Rig::empty(isolation, patient());
+        let (file, other) = (rig.folder.path().join("good"), rig.folder.path().join("other"));
+        std::fs::write(&file, "1").unwrap();
+        let rig = rig.holding("good", 4);
+        let (mute, streaming) = (rig.run("mute"), rig.running("endless"));
+        std::fs::write(&file, "22").unwrap();
+        assert_eq!(failure(streaming), ErrorKind::Model);
+        end(mute).unwrap();
+
+        std::fs::write(&other, "333").and_then(|()| std::fs::rename(other, file)).unwrap();
+        rig.assert_serves("good");
+        assert_eq!(rig.journal("load").len(), 2);
+    }
+}
+
+#[test]
 fn rule_8_restarts_replay_the_settings_and_back_off() {
     let rig = Rig::empty(Isolation::Process, patient().restart_backoff(Duration::from_millis(50)));
     end(rig.engine.set_model(rig.model("good").threads(7))).unwrap();

@@ -7,6 +7,7 @@ mod declarations;
 mod faults;
 mod flow;
 mod interleavings;
+mod preparation;
 mod rig;
 pub mod scripted;
 mod set_model;

@@ -6,13 +6,14 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
 use lariat_core::{
     Backend, CancelToken, Complete, Error, Event, Feature, FileSummary, Host, Job, LoadSpec,
-    Loaded, ModelConfig, ModelInfo, Monitor, Output, Progress, Provider, Reply, RequestId, Result,
-    Signature, Stage,
+    Loaded, ModelConfig, ModelInfo, Monitor, Output, Preparation, Preparer, Progress, Provider,
+    Reply, RequestId, Result, Signature, Stage,
 };
 
 const TICK: Duration = Duration::from_millis(1);
@@ -120,6 +121,42 @@ struct Script {
     cancel: CancelToken,
 }
 
+/// A prompt's first word says how it is prepared. Its second is the script, and the rest is padding.
+struct ScriptedPreparer(PathBuf);
+
+impl Preparer for ScriptedPreparer {
+    fn takes(&self, job: &Job) -> bool {
+        matches!(job, Job::Complete(Complete { prompt, .. }) if prompt.contains(' '))
+    }
+
+    fn prepare(
+        &self,
+        job: &Job,
+        choices: &[usize],
+        cancel: &CancelToken,
+    ) -> Result<Vec<Preparation>> {
+        let Job::Complete(Complete { prompt, options }) = job else { unreachable!() };
+        let words: Vec<_> = prompt.split_whitespace().collect();
+        note(&self.0, &format!("prepare {} {}", words[0], words[1]));
+        match words[0] {
+            "stuck" => stick(&self.0, || sleep(TICK)),
+            "slow" => {
+                while self.0.exists() && !self.0.join("release").exists() && !cancel.is_cancelled()
+                {
+                    sleep(TICK);
+                }
+                sleep(20 * TICK);
+                note(&self.0, "stopped");
+            }
+            "panic" => panic!("scripted panic while preparing"),
+            _ => {}
+        }
+        cancel.check()?;
+        let script = Job::from(Complete { prompt: words[1].into(), options: options.clone() });
+        Ok(choices.iter().map(|_| Box::new(script.clone()) as _).collect())
+    }
+}
+
 impl Backend for ScriptedBackend {
     fn admit(&mut self, id: RequestId, job: &Job, cancel: &CancelToken) -> Result<Option<Output>> {
         let Job::Complete(Complete { prompt, .. }) = job else {
@@ -127,6 +164,23 @@ impl Backend for ScriptedBackend {
         };
         self.scripts.insert(id, Script { text: prompt.clone(), steps: 0, cancel: cancel.clone() });
         Ok(None)
+    }
+
+    fn preparer(&self) -> Option<Arc<dyn Preparer>> {
+        (self.name == "preparing").then(|| Arc::new(ScriptedPreparer(self.folder.clone())) as _)
+    }
+
+    fn admit_prepared(
+        &mut self,
+        id: RequestId,
+        prepared: Preparation,
+        cancel: &CancelToken,
+    ) -> Result<Option<Output>> {
+        self.admit(id, &prepared.downcast::<Job>().unwrap(), cancel)
+    }
+
+    fn sends_heartbeats(&self) -> bool {
+        self.name == "beating"
     }
 
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
@@ -151,6 +205,13 @@ impl ScriptedBackend {
         let script = self.scripts.get_mut(&id).unwrap();
         if script.steps == 0 {
             note(&self.folder, &format!("start {}", script.text));
+        }
+        // Like a prefill, it has no output. It ends only in a worker that has replaced the first.
+        if script.text == "mute" {
+            script.steps += 1;
+            sleep(TICK);
+            let journal = std::fs::read_to_string(self.folder.join("journal")).unwrap_or_default();
+            return journal.matches("load").count() > 1;
         }
         host.emit(id, Event::Text(script.steps.to_string()));
         script.steps += 1;

@@ -40,6 +40,8 @@ struct State {
 
 struct Entry {
     stage: Stage,
+    /// The first choice of its job.
+    first_choice: RequestId,
     cancel: CancelToken,
     unread: usize,
     /// The backend is working on it right now, so a cancel must wait for that call to return.
@@ -196,12 +198,7 @@ impl RequestTable {
                 }
             }
         }
-        let runnable = (state.entries.iter())
-            .filter(|(_, entry)| matches!(entry.stage, Stage::Admitted))
-            .filter(|(_, entry)| entry.unread < EVENT_WINDOW);
-        Some(runnable.map(|(&id, _)| id).collect::<Vec<_>>())
-            .filter(|ids| !ids.is_empty())
-            .map(Action::Step)
+        Some(state.runnable()).filter(|ids| !ids.is_empty()).map(Action::Step)
     }
 
     /// Acts on a change: ends what was cancelled, and starts the preparations that have room.
@@ -272,16 +269,30 @@ impl RequestTable {
 }
 
 impl State {
+    /// Jobs take turns with their choices, so that one with many cannot keep later jobs waiting.
+    fn runnable(&self) -> Vec<RequestId> {
+        let runnable: Vec<_> = (self.entries.iter())
+            .filter(|(_, entry)| matches!(entry.stage, Stage::Admitted))
+            .filter(|(_, entry)| entry.unread < EVENT_WINDOW)
+            .collect();
+        let jobs = runnable.chunk_by(|(_, a), (_, b)| a.first_choice == b.first_choice);
+        let mut turns: Vec<_> =
+            jobs.flat_map(|job| job.iter().map(|(id, _)| **id).enumerate()).collect();
+        turns.sort_unstable();
+        turns.into_iter().map(|(_, id)| id).collect()
+    }
+
     fn add(&mut self, submitted: Submitted) {
         let choices = submitted.choices.clone();
         let unprepared = match &mut self.preparations {
             Some(preparations) => preparations.queue(submitted),
             None => Some(submitted),
         };
-        for (id, index) in choices {
+        for &(id, index) in &choices {
             let ready = |it: &Submitted| Stage::Ready(Input::Job(Arc::clone(&it.job), index));
             let entry = Entry {
                 stage: unprepared.as_ref().map_or(Stage::Preparing, ready),
+                first_choice: choices[0].0,
                 cancel: CancelToken::default(),
                 unread: 0,
                 in_native_call: false,

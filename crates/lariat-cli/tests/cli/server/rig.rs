@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::ops::Deref;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -19,10 +20,23 @@ const HANG: Duration = Duration::from_secs(300);
 pub const CHAT: &str = "/v1/chat/completions";
 
 pub struct Rig {
-    pub address: SocketAddr,
+    client: Client,
     pub stopper: Stopper,
     running: Option<JoinHandle<io::Result<()>>>,
     _files: Vec<ModelFile>,
+}
+
+/// Talks to a server at any address.
+pub struct Client {
+    pub address: SocketAddr,
+}
+
+impl Deref for Rig {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
 }
 
 pub struct Answer {
@@ -68,13 +82,19 @@ impl Rig {
         let server = Server::bind(config).unwrap();
         let (address, stopper) = (server.address(), server.stopper());
         Self {
-            address,
+            client: Client { address },
             stopper,
             running: Some(std::thread::spawn(|| server.run(|| {}))),
             _files: files,
         }
     }
 
+    pub fn join(&mut self) -> io::Result<()> {
+        self.running.take().map_or(Ok(()), |running| running.join().unwrap())
+    }
+}
+
+impl Client {
     fn open(
         &self,
         method: &str,
@@ -104,7 +124,7 @@ impl Rig {
         Answer {
             status: head.status.as_u16(),
             headers: head.headers,
-            body: body.read_to_vec().unwrap(),
+            body: body.with_config().limit(u64::MAX).read_to_vec().unwrap(),
         }
     }
 
@@ -161,10 +181,6 @@ impl Rig {
 
     pub fn has_metric(&self, line: &str) -> bool {
         self.get("/metrics").text().lines().any(|found| found == line)
-    }
-
-    pub fn join(&mut self) -> io::Result<()> {
-        self.running.take().map_or(Ok(()), |running| running.join().unwrap())
     }
 }
 

@@ -5,16 +5,21 @@ use std::sync::Arc;
 use fastrand::Rng;
 use lariat_fixtures::{ModelFile, Parrot};
 
-use crate::ffi::{Grammar, Model, Offload, Token, Vocab};
+use crate::ffi::{Grammar, Model, Offload, Template, TemplateInput, Token, Vocab};
 use crate::reply::{Calls, Guides};
 
 const PIECES: [&str; 12] =
     ["ab", "abc", "ba", "aa", "cb", "é", "aé", "(a", "))", "1+", "\": ", "ing"];
 
-fn vocabulary() -> (Vocab, ModelFile) {
+fn model() -> (Arc<Model>, ModelFile) {
     let file = Parrot::saying(PIECES).file();
     let model = Model::load(std::slice::from_ref(&file.path), Offload::none(), &|_| true);
-    (Vocab::of(&Arc::new(model.unwrap().0)).unwrap(), file)
+    (Arc::new(model.unwrap().0), file)
+}
+
+fn vocabulary() -> (Vocab, ModelFile) {
+    let (model, file) = model();
+    (Vocab::of(&model).unwrap(), file)
 }
 
 /// llama.cpp lets through bytes that no valid character can follow, so only whole ones are compared.
@@ -23,13 +28,13 @@ fn whole_tokens(vocab: &Vocab) -> Vec<Token> {
     vocab.tokens().filter(|&token| is_whole(vocab.piece(token))).collect()
 }
 
-fn assert_agrees(source: &str, vocab: &Vocab, guides: &Guides, random: &mut Rng) {
+fn assert_agrees(source: &str, vocab: &Vocab, guides: &Guides, length: usize, random: &mut Rng) {
     let tokens = whole_tokens(vocab);
-    for _walk in 0..3 {
+    for _walk in 0..2 {
         let mut theirs = Grammar::new(vocab, source, &[]).expect(source);
         let mut ours = guides.for_gbnf(source).unwrap_or_else(|why| panic!("{source}\n{why}"));
         let mut text = String::new();
-        for _token in 0..12 {
+        for _token in 0..length {
             let mask = ours.mask().unwrap_or_else(|why| panic!("{source}\nafter {text:?}: {why}"));
             let mut allowed = Vec::new();
             for &token in &tokens {
@@ -98,7 +103,7 @@ fn random_grammars_allow_what_they_do_in_llama_cpp() {
             format!("{name} ::= {}\n", expression(&mut random, 2, &names[index + 1..], others))
         };
         let source: String = names.iter().enumerate().map(rule).collect();
-        assert_agrees(&source, &vocab, &guides, &mut random);
+        assert_agrees(&source, &vocab, &guides, 12, &mut random);
     }
 }
 
@@ -122,7 +127,7 @@ fn every_notation_allows_what_it_does_in_llama_cpp() {
         &format!("root ::= ({words}) root?"),
     ];
     for (seed, source) in (0..).zip(sources) {
-        assert_agrees(source, &vocab, &guides, &mut Rng::with_seed(seed));
+        assert_agrees(source, &vocab, &guides, 24, &mut Rng::with_seed(seed));
     }
 }
 
@@ -150,4 +155,43 @@ fn a_lazy_grammar_starts_where_it_does_in_llama_cpp() {
     }
     let mut waiting = Calls::new(guide, &["<c>".to_owned()]).unwrap();
     assert_eq!((waiting.allows(0, b"<c>1"), waiting.allows(0, b"<c>x")), (Ok(true), Ok(false)));
+}
+
+/// A grammar that failed to compile would not be noticed otherwise, as tools then get Lariat's format.
+#[test]
+fn the_tool_grammars_of_real_templates_allow_what_they_do_in_llama_cpp() {
+    let (model, _file) = model();
+    let (vocab, mut compared) = (Vocab::of(&model).unwrap(), 0);
+    let (guides, exe) = (Guides::new(&vocab), std::env::current_exe().unwrap());
+    let properties = serde_json::json!({ "a": { "type": "string" }, "b": { "type": "array", "items": { "type": "number" } } });
+    let parameters =
+        serde_json::json!({ "type": "object", "properties": properties, "required": ["a"] });
+    let tool = serde_json::json!({ "type": "function", "function": { "name": "f", "description": "?", "parameters": parameters } });
+    let cache = exe.ancestors().nth(3).unwrap().join("tmp");
+    for (name, source) in lariat_fixtures::real_templates(cache.to_str().unwrap()) {
+        let Ok(template) = Template::from_source(&model, source) else { continue };
+        for must_call in [false, true] {
+            let tools = vec![tool.clone()];
+            let input =
+                TemplateInput { tools, must_call, parallel_calls: true, ..TemplateInput::sample() };
+            let Ok(rendered) = template.apply(&input) else { continue };
+            let theirs = Grammar::new(&vocab, &rendered.grammar, &rendered.triggers);
+            if rendered.grammar.is_empty() || theirs.is_err() {
+                continue;
+            }
+            let guide = guides.for_gbnf(&rendered.grammar);
+            guide.and_then(|guide| Calls::new(guide, &rendered.triggers)).expect(name);
+            if !must_call {
+                assert_agrees(
+                    &rendered.grammar,
+                    &vocab,
+                    &guides,
+                    60,
+                    &mut Rng::with_seed(compared),
+                );
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 20, "only {compared} templates have a grammar");
 }

@@ -56,6 +56,8 @@ fn cancel_everywhere(model: SpeechModel, job: &Job, cancels: usize) {
         let cancelled = trace(&mut *backend, job, |trace| trace.heartbeats >= at);
         assert_eq!(cancelled.outcome, Some(Err(Error::Cancelled)), "at cancel point {at}");
         assert!(stretches(&cancelled.events).is_empty(), "at cancel point {at}");
+        let further = cancelled.heartbeats - at;
+        assert!(further <= 3, "{further} more after cancel point {at}");
     }
     let again = trace(&mut *backend, job, |_| false);
     assert!(again.events == clean.events && again.outcome == clean.outcome);
