@@ -220,7 +220,8 @@ impl TextOptions {
         let values = self.tools.iter().map(|tool| &tool.parameters);
         let values = values.chain(self.template_args.values()).chain(schema);
         let of_values: usize = values.filter_map(|value| json_size("", value).ok()).sum();
-        of_values + source.map_or(0, String::len)
+        let descriptions: usize = self.tools.iter().map(|tool| tool.description.len()).sum();
+        of_values + descriptions + source.map_or(0, String::len)
     }
 
     pub(crate) fn features(&self) -> impl Iterator<Item = Feature> {

@@ -125,7 +125,8 @@ impl Backend for TextRunner {
     fn step(&mut self, runnable: &[RequestId], host: &dyn Host) {
         if let Some((&id, job)) =
             self.cache_jobs.first_key_value().filter(|(id, _)| host.enter(**id))
-            && let Some(moved) = job.run(id, &mut self.stepper, &self.spec, runnable).transpose()
+            && let Some(moved) =
+                job.run(id, &mut self.stepper, &self.spec, runnable, host).transpose()
         {
             self.cache_jobs.remove(&id);
             return host.finish(id, moved.map(Output::Cached));

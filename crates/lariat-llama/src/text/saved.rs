@@ -7,7 +7,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use lariat_core::{CacheType, CancelToken, Error, LoadSpec, RequestId, Result};
+use lariat_core::{CacheType, CancelToken, Error, Host, LoadSpec, RequestId, Result};
 
 use super::cache::{Key, Salt};
 use super::cache_compatibility::{Adapters, CacheCompatibility};
@@ -19,7 +19,7 @@ const LAYOUT: u32 = 1;
 /// Fine-tunes share their base's header, so weights are told apart by samples of their bytes.
 const SAMPLES: u64 = 256;
 const SAMPLE_BYTES: u64 = 1024;
-/// Files are moved in pieces of this size, with a look at the cancel flag between them.
+/// Files are moved in pieces of this size, with a heartbeat and a look at the cancel flag between them.
 const PIECE_BYTES: usize = 4 << 20;
 
 pub struct CacheJob {
@@ -46,16 +46,17 @@ impl CacheJob {
         stepper: &mut TextStepper,
         spec: &LoadSpec,
         runnable: &[RequestId],
+        host: &dyn Host,
     ) -> Result<Option<usize>> {
         let compatibility = CacheCompatibility { adapters: self.adapters.clone(), alone: None };
         let moved = match &self.work {
             CacheWork::Save(_) if compatibility != stepper.compatibility => Ok(Some(0)),
             CacheWork::Save(tokens) if stepper.make_way(0, &compatibility, runnable) => {
-                self.save(id, tokens, stepper, spec).map(Some)
+                self.save(id, tokens, stepper, spec, host).map(Some)
             }
             CacheWork::Save(_) => Ok(None),
             CacheWork::Restore { offset } => {
-                self.restore(id, *offset, stepper, spec, |stepper, cells| {
+                self.restore(id, *offset, stepper, spec, host, |stepper, cells| {
                     stepper.make_way(cells, &compatibility, runnable)
                 })
             }
@@ -70,6 +71,7 @@ impl CacheJob {
         tokens: &[Token],
         stepper: &mut TextStepper,
         spec: &LoadSpec,
+        host: &dyn Host,
     ) -> Result<usize> {
         // A slot of its own holds this chat's cells, and none that another chat added after them.
         let key = Key { tokens, salt: &self.salt };
@@ -90,6 +92,7 @@ impl CacheJob {
         let unwritten = |error| Error::download(format!("the chat could not be written: {error}"));
         let mut file = OpenOptions::new().append(true).open(&self.file).map_err(unwritten)?;
         for piece in [header.as_flattened(), &tokens].into_iter().chain(state.chunks(PIECE_BYTES)) {
+            host.heartbeat();
             self.cancel.check()?;
             file.write_all(piece).map_err(unwritten)?;
         }
@@ -102,6 +105,7 @@ impl CacheJob {
         offset: u64,
         stepper: &mut TextStepper,
         spec: &LoadSpec,
+        host: &dyn Host,
         make_way: impl FnOnce(&mut TextStepper, usize) -> bool,
     ) -> Result<Option<usize>> {
         let damaged = || Error::model("the saved cache is damaged or cut short");
@@ -131,6 +135,7 @@ impl CacheJob {
         while (&mut file).take(PIECE_BYTES as u64).read_to_end(&mut rest).map_err(|_| damaged())?
             > 0
         {
+            host.heartbeat();
             self.cancel.check()?;
         }
         let (tokens, state) = rest

@@ -84,6 +84,14 @@ fn a_later_request_does_not_wait_for_all_the_choices_of_an_earlier_one() {
     let _endless = choices(8);
     assert!(choices(3).into_iter().all(|choice| failure(choice) == ErrorKind::Busy));
     rig.assert_serves("good");
+    assert_eq!(rig.journal("admit mute").len(), 4, "the others are not copied until their turn");
+}
+
+#[test]
+fn choices_that_nobody_reads_do_not_hold_back_the_others() {
+    let rig = Rig::loaded(Isolation::Thread, patient());
+    let mut choices = rig.engine.complete_choices("1000", &TextOptions::new(), 9);
+    end(choices.remove(8)).unwrap();
 }
 
 #[test]

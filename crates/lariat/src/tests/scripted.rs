@@ -162,6 +162,9 @@ impl Backend for ScriptedBackend {
         let Job::Complete(Complete { prompt, .. }) = job else {
             panic!("{job:?} is outside the capabilities")
         };
+        if prompt == "mute" {
+            note(&self.folder, "admit mute");
+        }
         self.scripts.insert(id, Script { text: prompt.clone(), steps: 0, cancel: cancel.clone() });
         Ok(None)
     }

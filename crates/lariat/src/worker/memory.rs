@@ -25,7 +25,9 @@ fn of_linux(read: Read) -> Option<Memory> {
     let (machine, status, limits) = (proc("meminfo"), proc("self/status"), proc("self/limits"));
     let kib = |text: &str, name: &str| Some(number(text, name)? << 10);
     let of_machine = || {
-        let free = kib(&machine, "MemAvailable:")?.saturating_sub(kib(&machine, "Mapped:")?);
+        // Shared memory can be mapped too, and is not in what is available to begin with.
+        let files = kib(&machine, "Mapped:")?.saturating_sub(kib(&machine, "Shmem:")?);
+        let free = kib(&machine, "MemAvailable:")?.saturating_sub(files);
         Some(Memory { free, total: kib(&machine, "MemTotal:")? })
     };
     let of_process = [("Max address space", "VmSize:"), ("Max data size", "VmData:")]
@@ -54,7 +56,8 @@ fn cgroups(line: &str, read: Read) -> Vec<Option<Memory>> {
         let folder = Path::new(root).join(group);
         let limit = read(&folder.join(limit))?.trim().parse().ok()?;
         let stat = read(&folder.join("memory.stat"))?;
-        Some(within(limit, used.iter().filter_map(|name| number(&stat, name)).sum()))
+        let [own, mapped, shared] = used.map(|name| number(&stat, name).unwrap_or(0));
+        Some(within(limit, own + mapped.max(shared)))
     };
     let own = Path::new(fields.next().unwrap_or_default().trim_start_matches('/'));
     own.ancestors().map(of_group).collect()
@@ -72,7 +75,8 @@ fn number(text: &str, name: &str) -> Option<u64> {
 #[test]
 fn the_tightest_limit_holds_and_mapped_files_count_as_used() {
     let measured = |files: &[(&str, &str)]| {
-        let machine = ("/proc/meminfo", "MemTotal: 90 kB\nMemAvailable: 70 kB\nMapped: 20 kB");
+        let machine =
+            ("/proc/meminfo", "MemTotal: 90 kB\nMemAvailable: 70 kB\nMapped: 25 kB\nShmem: 5 kB");
         let read = |path: &Path| {
             let mut all = files.iter().chain([&machine]);
             all.find(|(name, _)| Path::new(name) == path).map(|(_, text)| text.to_string())

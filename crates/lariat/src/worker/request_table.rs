@@ -18,6 +18,8 @@ use super::{Order, Report, Vitals};
 
 /// A request is paused while events of this much weight are unread.
 pub const EVENT_WINDOW: usize = 256;
+/// A backend with no preparer copies a job for each choice, so it gets only this many at a time.
+const MAX_COPIES: usize = 4;
 
 pub struct RequestTable {
     state: Mutex<State>,
@@ -182,9 +184,14 @@ impl RequestTable {
         if self.closing.is_cancelled() {
             return Some(Action::Close);
         }
-        let mut is_overtaking = false;
+        let (mut is_overtaking, mut job, mut copies) = (false, None, 0);
         for (&id, entry) in &mut state.entries {
+            if job.replace(entry.first_choice) != job {
+                copies = 0;
+            }
             match &entry.stage {
+                Stage::Admitted => copies += usize::from(entry.unread < EVENT_WINDOW),
+                Stage::Ready(Input::Job(..)) if copies >= MAX_COPIES => {}
                 Stage::Preparing => is_overtaking |= !entry.cancel.is_cancelled(),
                 // A change to the model applies to exactly the requests that came after it.
                 Stage::Ready(Input::Job(job, _)) if is_overtaking && job.has_effect() => break,

@@ -85,7 +85,9 @@ fn run_actions(
             backend.rest();
             table.wait_for_action()
         });
-        if let Err(changed) = files.check() {
+        if !matches!(action, Action::Close)
+            && let Err(changed) = files.check()
+        {
             (table.report)(Report::Outdated(changed));
             return table.wait_for_close();
         }
