@@ -70,7 +70,7 @@ fn main() -> Result<ExitCode> {
 
 /// The milliseconds, and the MiB by which a fresh server's peak rises.
 fn cost(flags: &[&str], mut fields: Value) -> Result<(f64, f64)> {
-    let server = Server::start(flags, Stdio::inherit())?;
+    let server = Server::start(flags, Stdio::null())?;
     let ask = |request: &str| match (Instant::now(), server.ask(CHAT, request)?) {
         (began, (200, _)) => Result::Ok(began.elapsed().as_secs_f64() * 1e3),
         (_, (status, text)) => Err(format!("{status} {text:.300}").into()),

@@ -13,7 +13,7 @@ use serde_json::Value;
 use support::Result;
 
 /// A response that takes longer than this counts as one that never ends.
-const HANG: Duration = Duration::from_secs(120);
+const HANG: Duration = Duration::from_secs(400);
 const QUIET: Duration = Duration::from_millis(50);
 
 pub struct Server {

@@ -17,6 +17,13 @@ impl SizeLimits {
         if json.len() > self.bytes {
             return Err(format!("{} bytes is above the limit of {}", json.len(), self.bytes));
         }
+        // Most long texts are a few long strings. Counting is many times as fast as following them.
+        let opened =
+            memchr::memchr2_iter(b'[', b'{', json).take(self.depth.saturating_add(1)).count();
+        let commas = || memchr::memchr_iter(b',', json).take(self.values.saturating_add(1)).count();
+        if opened <= self.depth && opened + commas() <= self.values {
+            return Ok(());
+        }
         let (mut depth, mut values, mut in_string) = (0_usize, 0, false);
         let mut bytes = json.iter();
         while let Some(byte) = bytes.next() {

@@ -175,6 +175,9 @@ impl TextStepper {
         let free_cells =
             limits.cells.saturating_sub(self.admitted_cells(|generation| generation.tokens.len()));
         let mut room = free_cells.min(PASS_TOKENS - planned).min(MAX_OUTPUTS - shares.len());
+        if shares.len() > 1 {
+            room = room.min(self.costs.shared_drafts().saturating_sub(planned));
+        }
         let worth = self.costs.break_even_odds(shares.len());
         let can_draft = self.cache.kind().can_take_back();
         for share in shares.iter_mut().filter(|share| share.is_decode && can_draft) {

@@ -13,7 +13,7 @@ pub type Fields = lariat_wire::Fields<ApiError>;
 /// `--max-body` has bounded the bytes. The depth is that of a schema, plus the levels around one.
 const LIMITS: SizeLimits = SizeLimits { bytes: usize::MAX, depth: 120, values: 1_000_000 };
 
-/// While a larger body is parsed, another thread takes over the streams of this one.
+/// A larger body is parsed on a thread of its own, so that streams and hang-ups are still served.
 const LARGE_BYTES: usize = 256 << 10;
 
 /// Fields that change no output, on any route.
@@ -49,7 +49,10 @@ impl<S: Send + Sync> FromRequest<S> for Body {
         let json = Bytes::from_request(request, state).await;
         match json.map_err(|error| ApiError::invalid("body", error))? {
             json if json.len() < LARGE_BYTES => Self::parse(&json),
-            json => tokio::task::block_in_place(|| Self::parse(&json)),
+            json => {
+                let parsed = tokio::task::spawn_blocking(move || Self::parse(&json)).await;
+                parsed.map_err(lariat::Error::inference)?
+            }
         }
     }
 }
