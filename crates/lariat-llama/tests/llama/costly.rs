@@ -1,8 +1,10 @@
 //! Input that is legal but costly or odd: the right result, whatever it takes.
 
 use lariat::{ChatSession, Engine, Error, ErrorKind, FinishReason, Format, Message, ModelConfig};
+use lariat_core::{LoadSpec, Memory, Monitor, Provider};
 use lariat_fixtures::costly::{ARITHMETIC, optional_properties, words};
 use lariat_fixtures::{Family, Parrot, gemma4_projector, plain_png};
+use lariat_llama::LlamaCpp;
 use lariat_testing::*;
 
 fn gbnf(source: &str, max_tokens: usize) -> lariat::TextOptions {
@@ -102,13 +104,30 @@ fn choices_have_their_own_seeds_and_log_probabilities_have_a_limit() {
 
 #[test]
 fn a_model_that_cannot_fit_is_refused_with_the_bytes_needed_and_free() {
-    let file = Parrot { width: 4096, ..Parrot::saying(["ok"]) }.file();
-    let config = ModelConfig::from(file.path.clone()).context(1 << 24).parallel(1).threads(1);
-    let error = end(Engine::load(config)).unwrap_err();
-    let Error::OutOfMemory { needed, free, total, .. } = error else { panic!("{error}") };
-    // A cell has 4,096 keys and 4,096 values, of two bytes each.
-    let cache = (1 << 24) * 4 * 4096;
-    assert!((cache..2 * cache).contains(&needed) && (1..=total).contains(&free), "{error}");
+    let file = Family::Llama.model().file();
+    let load = |config: ModelConfig| {
+        let (weights, memory) =
+            (vec![file.path.clone()], Memory { free: 64 << 20, total: 1 << 30 });
+        let spec = LoadSpec {
+            weights,
+            memory: Some(memory),
+            settings: config.threads(1),
+            ..LoadSpec::default()
+        };
+        let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
+        (&LlamaCpp as &dyn Provider).load_checked(&spec, monitor).map(drop)
+    };
+    let with_context = |cells: u64| ModelConfig::default().context(cells as usize);
+    for cells in [32_768, 8_000_000] {
+        let error = load(with_context(cells)).unwrap_err();
+        let Error::OutOfMemory { needed, free, .. } = error else { panic!("{error}") };
+        // A cell has 64 keys and 64 values of two bytes in each of six layers, and its part of the mask.
+        assert!(
+            (cells * 6 * 256..cells * 6 * 256 * 4).contains(&needed) && free == 64 << 20,
+            "{error}"
+        );
+    }
+    load(with_context(2048)).and(load(with_context(32_768).overcommit(true))).unwrap();
 }
 
 #[test]

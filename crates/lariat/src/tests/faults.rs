@@ -120,7 +120,7 @@ fn a_model_overwritten_in_place_is_loaded_again_and_one_replaced_by_a_rename_is_
         std::fs::write(&file, "1").unwrap();
         let rig = rig.holding("good", 4);
         let (mute, streaming) = (rig.run("mute"), rig.running("endless"));
-        std::fs::write(&file, "22").unwrap();
+        std::fs::File::options().write(true).open(&file).unwrap().set_len(2).unwrap();
         assert_eq!(failure(streaming), ErrorKind::Model);
         end(mute).unwrap();
 

@@ -16,6 +16,7 @@ mod preparation;
 mod process;
 mod protocol;
 mod request_table;
+mod schedule;
 mod serve;
 mod thread;
 #[cfg(unix)]
@@ -24,7 +25,7 @@ mod warnings;
 use lariat_core::{Error, LoadSpec, Result};
 pub use preparation::MAX_PREPARATIONS;
 pub use protocol::{Notice, Order, Report, Vitals};
-pub use request_table::EVENT_WINDOW;
+pub use schedule::EVENT_WINDOW;
 pub use serve::message as panic_message;
 
 use crate::{EngineConfig, Isolation};

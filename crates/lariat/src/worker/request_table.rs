@@ -14,55 +14,17 @@ use lariat_core::{
 use parking_lot::{Condvar, Mutex};
 
 use super::preparation::{Preparations, Submitted};
+use super::schedule::{Input, OVERTAKE_AFTER, Schedule, Stage};
 use super::{Order, Report, Vitals};
 
-/// A request is paused while events of this much weight are unread.
-pub const EVENT_WINDOW: usize = 256;
-/// A backend with no preparer copies a job for each choice, so it gets only this many at a time.
-const MAX_COPIES: usize = 4;
-
 pub struct RequestTable {
-    state: Mutex<State>,
+    state: Mutex<Schedule>,
     changed: Condvar,
     pub report: Box<dyn Fn(Report) + Send + Sync>,
     /// Set by `Close`. It is also the cancel flag of the load.
     pub closing: CancelToken,
     busy: AtomicBool,
     heartbeats: AtomicU64,
-}
-
-struct State {
-    entries: BTreeMap<RequestId, Entry>,
-    /// Cancelled requests that the backend has yet to forget.
-    withdrawn: Vec<RequestId>,
-    /// Present while a backend that has a preparer is loaded.
-    preparations: Option<Preparations>,
-    cpu_time: fn() -> Duration,
-}
-
-struct Entry {
-    stage: Stage,
-    /// The first choice of its job.
-    first_choice: RequestId,
-    cancel: CancelToken,
-    unread: usize,
-    /// The backend is working on it right now, so a cancel must wait for that call to return.
-    in_native_call: bool,
-    started: bool,
-}
-
-enum Stage {
-    /// Being prepared, or waiting for its turn at that.
-    Preparing,
-    Ready(Input),
-    Admitted,
-}
-
-/// What a backend is given for a new request.
-pub enum Input {
-    /// A job, and which of its choices this is.
-    Job(Arc<Job>, usize),
-    Prepared(Preparation),
 }
 
 /// What the backend should do next.
@@ -78,8 +40,12 @@ impl RequestTable {
         report: impl Fn(Report) + Send + Sync + 'static,
         cpu_time: fn() -> Duration,
     ) -> Arc<Self> {
-        let state =
-            State { entries: BTreeMap::new(), withdrawn: Vec::new(), preparations: None, cpu_time };
+        let state = Schedule {
+            entries: BTreeMap::new(),
+            withdrawn: Vec::new(),
+            preparations: None,
+            cpu_time,
+        };
         Arc::new(Self {
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -160,7 +126,11 @@ impl RequestTable {
                 return action;
             }
             self.busy.store(false, Ordering::Relaxed);
-            self.changed.wait(&mut state);
+            if state.entries.values().any(|entry| matches!(entry.stage, Stage::Ready(_))) {
+                self.changed.wait_for(&mut state, OVERTAKE_AFTER / 5);
+            } else {
+                self.changed.wait(&mut state);
+            }
         }
     }
 
@@ -177,39 +147,21 @@ impl RequestTable {
         choices.for_each(|(id, _)| (self.report)(Report::Done(id, Err(error.clone()))));
     }
 
-    fn choose_action(&self, state: &mut State) -> Option<Action> {
+    fn choose_action(&self, state: &mut Schedule) -> Option<Action> {
         if let Some(id) = state.withdrawn.pop() {
             return Some(Action::Remove(id));
         }
         if self.closing.is_cancelled() {
             return Some(Action::Close);
         }
-        let (mut is_overtaking, mut job, mut copies) = (false, None, 0);
-        for (&id, entry) in &mut state.entries {
-            if job.replace(entry.first_choice) != job {
-                copies = 0;
-            }
-            match &entry.stage {
-                Stage::Admitted => copies += usize::from(entry.unread < EVENT_WINDOW),
-                Stage::Ready(Input::Job(..)) if copies >= MAX_COPIES => {}
-                Stage::Preparing => is_overtaking |= !entry.cancel.is_cancelled(),
-                // A change to the model applies to exactly the requests that came after it.
-                Stage::Ready(Input::Job(job, _)) if is_overtaking && job.has_effect() => break,
-                _ => {
-                    if let Stage::Ready(input) =
-                        std::mem::replace(&mut entry.stage, Stage::Admitted)
-                    {
-                        entry.in_native_call = true;
-                        return Some(Action::Admit(id, input, entry.cancel.clone()));
-                    }
-                }
-            }
+        if let Some((id, input, cancel)) = state.next_to_admit() {
+            return Some(Action::Admit(id, input, cancel));
         }
         Some(state.runnable()).filter(|ids| !ids.is_empty()).map(Action::Step)
     }
 
     /// Acts on a change: ends what was cancelled, and starts the preparations that have room.
-    fn settle(self: &Arc<Self>, state: &mut State) {
+    fn settle(self: &Arc<Self>, state: &mut Schedule) {
         self.end_cancelled(state);
         loop {
             let table = Arc::clone(self);
@@ -238,7 +190,7 @@ impl RequestTable {
         self.settle(&mut state);
     }
 
-    fn fail(&self, state: &mut State, id: RequestId, error: &Error) {
+    fn fail(&self, state: &mut Schedule, id: RequestId, error: &Error) {
         if state.entries.remove(&id).is_some() {
             (self.report)(Report::Done(id, Err(error.clone())));
         }
@@ -246,7 +198,7 @@ impl RequestTable {
 
     /// Ends each cancelled request that has no native work in flight. A preparation that other
     /// choices still want is theirs alone.
-    fn end_cancelled(&self, State { entries, withdrawn, preparations, .. }: &mut State) {
+    fn end_cancelled(&self, Schedule { entries, withdrawn, preparations, .. }: &mut Schedule) {
         let is_wanted = |id| entries.get(&id).is_some_and(|entry| !entry.cancel.is_cancelled());
         preparations.iter_mut().for_each(|all| all.withdraw(is_wanted));
         let is_stopping = |id: &RequestId| {
@@ -262,7 +214,7 @@ impl RequestTable {
         }
     }
 
-    fn vitals(&self, state: &State) -> Vitals {
+    fn vitals(&self, state: &Schedule) -> Vitals {
         let in_call = state.entries.iter().filter(|(_, entry)| entry.in_native_call);
         let running = state.preparations.iter().flat_map(|all| &all.running);
         Vitals {
@@ -271,41 +223,6 @@ impl RequestTable {
             cpu_time: (state.cpu_time)(),
             in_call: in_call.map(|(&id, _)| id).collect(),
             preparing: running.map(|running| running.ids.clone()).collect(),
-        }
-    }
-}
-
-impl State {
-    /// Jobs take turns with their choices, so that one with many cannot keep later jobs waiting.
-    fn runnable(&self) -> Vec<RequestId> {
-        let runnable: Vec<_> = (self.entries.iter())
-            .filter(|(_, entry)| matches!(entry.stage, Stage::Admitted))
-            .filter(|(_, entry)| entry.unread < EVENT_WINDOW)
-            .collect();
-        let jobs = runnable.chunk_by(|(_, a), (_, b)| a.first_choice == b.first_choice);
-        let mut turns: Vec<_> =
-            jobs.flat_map(|job| job.iter().map(|(id, _)| **id).enumerate()).collect();
-        turns.sort_unstable();
-        turns.into_iter().map(|(_, id)| id).collect()
-    }
-
-    fn add(&mut self, submitted: Submitted) {
-        let choices = submitted.choices.clone();
-        let unprepared = match &mut self.preparations {
-            Some(preparations) => preparations.queue(submitted),
-            None => Some(submitted),
-        };
-        for &(id, index) in &choices {
-            let ready = |it: &Submitted| Stage::Ready(Input::Job(Arc::clone(&it.job), index));
-            let entry = Entry {
-                stage: unprepared.as_ref().map_or(Stage::Preparing, ready),
-                first_choice: choices[0].0,
-                cancel: CancelToken::default(),
-                unread: 0,
-                in_native_call: false,
-                started: false,
-            };
-            self.entries.insert(id, entry);
         }
     }
 }

@@ -11,7 +11,8 @@ use lariat_core::{
 };
 
 use super::model_files::ModelFiles;
-use super::request_table::{Action, Input, RequestTable};
+use super::request_table::{Action, RequestTable};
+use super::schedule::Input;
 use super::{Notice, Report, memory};
 use crate::checked_calls::CheckedCalls;
 use crate::providers;

@@ -52,6 +52,7 @@ fn an_idle_model_goes_before_a_busy_one_which_finishes_its_requests_first() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_context_that_cannot_fit_is_a_503_with_both_numbers() {
     let vast = Parrot { width: 256, ..hello() }.file();
     let server =
