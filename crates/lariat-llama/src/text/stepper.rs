@@ -176,7 +176,10 @@ impl TextStepper {
             limits.cells.saturating_sub(self.admitted_cells(|generation| generation.tokens.len()));
         let mut room = free_cells.min(PASS_TOKENS - planned).min(MAX_OUTPUTS - shares.len());
         if shares.len() > 1 {
-            room = room.min(self.costs.shared_drafts().saturating_sub(planned));
+            let only_decodes = shares.iter().all(|share| share.is_decode);
+            let most =
+                if only_decodes { self.costs.shared_drafts() } else { self.costs.shared_slice() };
+            room = room.min(most.saturating_sub(planned));
         }
         let worth = self.costs.break_even_odds(shares.len());
         let can_draft = self.cache.kind().can_take_back();
