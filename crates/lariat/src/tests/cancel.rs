@@ -35,12 +35,10 @@ fn queued_requests_whose_callers_left_never_start() {
     for isolation in BOTH {
         let rig = Rig::empty(isolation, patient()).holding("good", 1);
         let first = rig.running("stuck");
-        let mut queued: Vec<_> = (0..5).map(|_| rig.run("7")).collect();
-        // This one ends while the worker is still inside another request's native call.
-        let last = queued.pop().unwrap();
-        drop(queued);
-        last.cancel();
-        assert_eq!(failure(last), ErrorKind::Cancelled);
+        drop(Vec::from_iter((0..4).map(|_| rig.run("7"))));
+        // This one ends while the worker is still inside another request's native call. It waits
+        // long enough to be sent, so its end shows that the worker has had the earlier cancels too.
+        assert_eq!(failure(rig.run("7").timeout(SHORT)), ErrorKind::TimedOut);
         rig.release();
         end(first).unwrap();
         rig.assert_serves("good");
