@@ -124,13 +124,21 @@ impl Job {
 
     /// Whether preparing it can take long, or much memory. A small file can hold a huge image.
     pub fn is_large(&self) -> bool {
+        let has_media = match self {
+            Self::Chat(Chat { messages, .. }) | Self::SaveCache(SaveCache { messages, .. }) => {
+                let mut parts = messages.iter().flat_map(|message| &message.content);
+                parts.any(|part| !matches!(part, Part::Text(_)))
+            }
+            _ => false,
+        };
+        has_media || self.has_much_text()
+    }
+
+    /// Whether its text is long enough to drive native code deep into its stack.
+    pub fn has_much_text(&self) -> bool {
         let bytes = match self {
             Self::Chat(Chat { messages, options })
             | Self::SaveCache(SaveCache { messages, options, .. }) => {
-                let mut parts = messages.iter().flat_map(|message| &message.content);
-                if parts.any(|part| !matches!(part, Part::Text(_))) {
-                    return true;
-                }
                 let text: usize = messages.iter().map(conversation::text_bytes).sum();
                 text + MESSAGE_BYTES * messages.len() + options.bytes()
             }

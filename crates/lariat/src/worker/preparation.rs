@@ -85,6 +85,8 @@ impl Preparations {
 
         let (preparer, cancel) = (Arc::clone(&self.preparer), running.cancel.clone());
         let subscriber = self.subscriber.clone();
+        // A stack counts against a limit on data even if untouched, and an image needs that room.
+        let stack = if submitted.job.has_much_text() { STACK_BYTES } else { STACK_BYTES / 4 };
         let work = move || {
             let _logging = tracing::dispatcher::set_default(&subscriber);
             let prepared = prepare(&*preparer, &submitted, &cancel);
@@ -92,7 +94,6 @@ impl Preparations {
             drop(preparer);
             done(ids, prepared);
         };
-        let stack = if is_large { STACK_BYTES } else { STACK_BYTES / 4 };
         Some(match Builder::new().name("lariat-prepare".into()).stack_size(stack).spawn(work) {
             Ok(_) => {
                 self.running.push(running);
