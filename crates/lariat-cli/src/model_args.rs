@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use lariat::{CacheType, Device, Engine, EngineConfig, Isolation, ModelConfig, Quantization};
+use lariat::{
+    CacheType, Device, Engine, EngineConfig, Isolation, Kernels, ModelConfig, Quantization,
+};
 
 use crate::driver::Driver;
 use crate::failure::Result;
@@ -45,6 +47,9 @@ pub struct ModelArgs {
     /// Where the model runs
     #[arg(long, default_value = "auto")]
     device: DeviceArg,
+    /// The CPU kernels: auto for Lariat's own where they are faster, or stock for the runtime's
+    #[arg(long, default_value = "auto", value_name = "WHICH")]
+    kernels: Kernels,
     /// Load the model even if it seems not to fit in free memory
     #[arg(long)]
     overcommit: bool,
@@ -89,6 +94,7 @@ impl ModelArgs {
         config.cache_type = self.cache_type;
         config.cache_ram = self.cache_ram;
         config.rpc.clone_from(&self.rpc);
+        config.kernels = self.kernels;
         config.overcommit = self.overcommit;
         config.image_tokens = self.image_tokens;
         config.device(match self.device {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::options::options;
-use crate::{CacheType, Capabilities, Error, Quantization, Result, setters};
+use crate::{CacheType, Capabilities, Error, Kernels, Quantization, Result, setters};
 
 const MAX_THREADS: usize = 512;
 const MAX_CONTEXT: usize = 1 << 24;
@@ -73,6 +73,8 @@ pub struct ModelConfig {
     pub rpc: Vec<String>,
     /// Where to run.
     pub device: Device,
+    /// Which kernels run on the CPU. The two differ in rounding, so their replies can differ too.
+    pub kernels: Kernels,
     /// Loads the model even if it seems not to fit in free memory. The system may then page its
     /// weights in and out, which is slow, or end the process.
     pub overcommit: bool,
@@ -90,6 +92,7 @@ options!(ModelConfig {
     image_tokens,
     rpc,
     device,
+    kernels,
     overcommit,
 });
 
@@ -108,6 +111,7 @@ impl ModelConfig {
         parallel: usize,
         image_tokens: usize,
         device: Device,
+        kernels: Kernels,
         overcommit: bool,
     }
 
@@ -160,6 +164,7 @@ impl fmt::Debug for ModelConfig {
             .field("image_tokens", &self.image_tokens)
             .field("rpc", &self.rpc)
             .field("device", &self.device)
+            .field("kernels", &self.kernels)
             .field("overcommit", &self.overcommit)
             .finish_non_exhaustive()
     }
@@ -210,6 +215,8 @@ pub struct ModelInfo {
     pub vocabulary: usize,
     /// CPU threads.
     pub threads: usize,
+    /// The instructions of Lariat's own CPU kernels, such as `avx2`. `None` if only stock ones run.
+    pub kernels: Option<String>,
     /// How many requests run at once.
     pub parallel: usize,
     /// What it can do.

@@ -53,7 +53,8 @@ impl Provider for LiteRtLm {
     }
 
     fn settings(&self) -> &'static [&'static str] {
-        &["threads", "context", "parallel", "device"]
+        // Its kernels are always the stock ones, which is what either choice then gives.
+        &["threads", "context", "parallel", "device", "kernels"]
     }
 
     fn options(&self, job: &Job) -> Option<Vec<&'static str>> {

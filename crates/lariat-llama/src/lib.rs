@@ -10,6 +10,7 @@ mod ffi;
 #[doc(hidden)]
 pub mod fuzz;
 mod gguf;
+mod kernel_choice;
 mod load;
 mod placement;
 mod provider;
@@ -27,6 +28,7 @@ pub use encoder::decision_prompts;
 pub use ffi::serve_rpc;
 pub use ffi::{compiled_cpu_features, llama_version, quantize, skip_cancel_points};
 pub use gguf::Header;
+pub use kernel_choice::automatic_kernels;
 pub use load::{load, load_without_cancel_points};
 pub use placement::gpus;
 #[cfg(not(feature = "rpc"))]

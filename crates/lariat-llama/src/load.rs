@@ -20,7 +20,7 @@ use crate::text::{
     CacheKind, KvCache, MediaEncoder, PASS_TOKENS, Prompter, TextRunner, TextStepper,
 };
 use crate::tokenizer::Tokenizer;
-use crate::{Header, placement, sizing};
+use crate::{Header, kernel_choice, placement, sizing};
 
 /// Holds the longest passage of speech or window of audio, with room to spare.
 pub const DEFAULT_SPEECH_CONTEXT: usize = 2048;
@@ -78,7 +78,10 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
     let projector = spec.projector.as_deref().map(read_projector).transpose()?;
     let settings = context_settings(spec);
     let projector_bytes = projector.as_ref().map_or(0, |(_, header)| header.bytes as usize);
-    let offload = placement::choose(spec, MemoryReserve { context: settings, projector_bytes })?;
+    let mut offload =
+        placement::choose(spec, MemoryReserve { context: settings, projector_bytes })?;
+    kernel_choice::apply(spec.settings.kernels, &header, &mut offload)?;
+    let kernels = offload.kernels.map(|level| level.to_string());
     // Mapped weights count as free memory, so this is read first and their size is taken off.
     let free_before = sizing::free_host_bytes(spec.memory);
     let (model, log) =
@@ -98,7 +101,7 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
         return Err(Error::model("no layer of the model fits in the GPU's free memory"));
     }
     info.vocabulary = tokenizer.vocab.tokens().len();
-    info.threads = settings.threads;
+    (info.threads, info.kernels) = (settings.threads, kernels);
     info.capabilities.set(Feature::Tokenize, None);
 
     let host_weights = info.weights.get("CPU").map_or(0, |&bytes| bytes as usize);

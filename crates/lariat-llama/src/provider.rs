@@ -66,6 +66,7 @@ impl Provider for LlamaCpp {
             "image_tokens",
             "rpc",
             "device",
+            "kernels",
         ]
     }
 

@@ -3,9 +3,11 @@
 use std::thread::JoinHandle;
 
 use lariat_core::{
-    CancelToken, Device, Error, Feature, Job, LoadSpec, Loaded, ModelInfo, Monitor, Output,
-    Prepared, Result, Sequential, SequentialModel, Step, StepContext, Transcribe, undeclared,
+    CancelToken, Device, Error, Feature, Job, Kernels, LoadSpec, Loaded, ModelInfo, Monitor,
+    Output, Prepared, Result, Sequential, SequentialModel, Step, StepContext, Transcribe,
+    undeclared,
 };
+use lariat_kernels::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::checkpoint::{Config, folder_of, name};
@@ -22,14 +24,18 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
     let folder = folder_of(&spec.weights)?;
     let config = Config::read(folder)?;
     refuse_settings(spec, &config)?;
-    let listener = Listener::load(&spec.weights, &config, monitor)?;
+    let kernels = match spec.settings.kernels {
+        Kernels::Stock => None,
+        _ => Level::choose().map_err(|cause| Error::invalid("kernels", cause))?.ok(),
+    };
+    let listener = Listener::load(&spec.weights, &config, kernels, monitor)?;
 
     let mut info = ModelInfo::default();
     (info.name, info.architecture) = (name(folder), "whisper".into());
     info.device = Device::Cpu;
     (info.context, info.vocabulary) = (config.max_target_positions, config.vocab_size);
     info.threads = spec.settings.threads.unwrap_or(num_cpus::get().min(num_cpus::get_physical()));
-    info.parallel = 1;
+    (info.parallel, info.kernels) = (1, kernels.map(|level| level.to_string()));
     let kind = format!("{} is a speech recogniser", info.name);
     for feature in [Feature::Chat, Feature::Completion, Feature::Tokenize, Feature::Speak] {
         info.capabilities.set(feature, Some(&kind));

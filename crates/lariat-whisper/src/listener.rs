@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use candle_core::Result;
 use lariat_core::{Error, Monitor, TranscribeOptions};
+use lariat_kernels::Level;
 use lariat_media::audible;
 
 use crate::checkpoint::{Config, folder_of};
@@ -51,9 +52,14 @@ pub enum Verdict {
 }
 
 impl Listener {
-    pub fn load(files: &[PathBuf], config: &Config, monitor: Monitor) -> lariat_core::Result<Self> {
+    pub fn load(
+        files: &[PathBuf],
+        config: &Config,
+        kernels: Option<Level>,
+        monitor: Monitor,
+    ) -> lariat_core::Result<Self> {
         let weights = Weights::open(files)?;
-        let mut reader = weights.reader(monitor);
+        let mut reader = weights.reader(kernels, monitor);
         Ok(Self {
             vocabulary: Vocabulary::read(folder_of(files)?, config)?,
             mel: Mel::new(config.num_mel_bins).map_err(Error::model)?,

@@ -26,7 +26,7 @@ impl Provider for Whisper {
 
     fn settings(&self) -> &'static [&'static str] {
         // `parallel` is an upper bound, which one request at a time keeps.
-        &["threads", "context", "parallel", "device"]
+        &["threads", "context", "parallel", "device", "kernels"]
     }
 
     fn options(&self, job: &Job) -> Option<Vec<&'static str>> {

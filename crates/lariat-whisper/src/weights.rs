@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use candle_core::{DType, Device, Tensor};
 use lariat_core::{Error, Monitor, Progress, Result, Stage};
+use lariat_kernels::Level;
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 
@@ -56,14 +57,16 @@ impl Weights {
         counts
     }
 
-    pub fn reader<'a>(&'a self, monitor: Monitor<'a>) -> Reader<'a> {
-        Reader { weights: self, monitor, bytes_read: 0 }
+    pub fn reader<'a>(&'a self, kernels: Option<Level>, monitor: Monitor<'a>) -> Reader<'a> {
+        Reader { weights: self, kernels, monitor, bytes_read: 0 }
     }
 }
 
 /// Reads weights as `f32`, reports the progress of that and stops on a cancel.
 pub struct Reader<'a> {
     weights: &'a Weights,
+    /// What the weights are laid out for.
+    pub kernels: Option<Level>,
     monitor: Monitor<'a>,
     bytes_read: u64,
 }

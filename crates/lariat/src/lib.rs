@@ -52,8 +52,9 @@ mod worker;
 pub use config::{EngineConfig, Isolation, Limits};
 pub use engine::Engine;
 pub use lariat_core::{
-    Adapter, CacheType, Capabilities, Device, Error, ErrorKind, Event, Feature, MAX_TEXT_BYTES,
-    ModelConfig, ModelInfo, Progress, Quantization, Result, Runtime, Sampling, Stage,
+    Adapter, CacheType, Capabilities, Device, Error, ErrorKind, Event, Feature, Kernels,
+    MAX_TEXT_BYTES, ModelConfig, ModelInfo, Progress, Quantization, Result, Runtime, Sampling,
+    Stage,
 };
 pub use lariat_core::{
     Answer, DecisionRequest, DecisionUsage, Decisions, EmbedOptions, Embeddings, Hit, Question,

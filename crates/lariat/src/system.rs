@@ -28,6 +28,10 @@ pub struct SystemInfo {
     pub unused_cpu_features: Vec<String>,
     /// Those that the build uses and this CPU lacks. With any, loading a GGUF model is `Unsupported`.
     pub missing_cpu_features: Vec<String>,
+    /// The instructions of Lariat's own CPU kernels, such as `avx2`, if they run here.
+    pub kernels: Option<String>,
+    /// Why only the stock kernels run, if so.
+    pub stock_kernels_reason: Option<String>,
     /// The GPUs that this build can use.
     pub gpus: Vec<String>,
     /// The version of LiteRT-LM that this build runs bundles on, if it runs them.
@@ -51,7 +55,14 @@ impl SystemInfo {
     /// Like [`detect`](Self::detect), with the folders of `storage`.
     pub fn detect_with(storage: &Storage) -> Result<Self> {
         let store = storage.open()?;
+        #[cfg(feature = "llama")]
+        let kernels = lariat_llama::automatic_kernels()?;
+        #[cfg(not(feature = "llama"))]
+        let kernels = lariat_kernels::Level::choose()
+            .map_err(|cause| lariat_core::Error::invalid("kernels", cause))?;
         let info = Self {
+            kernels: kernels.ok().map(|level| level.to_string()),
+            stock_kernels_reason: kernels.err().map(Into::into),
             version: env!("CARGO_PKG_VERSION").into(),
             home: store.home().into(),
             hub_cache: store.hub_cache().into(),

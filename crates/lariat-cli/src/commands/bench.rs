@@ -141,8 +141,9 @@ fn describe(model: &ModelInfo) -> String {
         .map(|(device, bytes)| format!(", {} on {device}", indicatif::HumanBytes(*bytes)))
         .collect();
     format!(
-        "{}, {} threads, {} slots{}",
+        "{}, {} kernels, {} threads, {} slots{}",
         model.name,
+        model.kernels.as_deref().unwrap_or("stock"),
         model.threads,
         model.parallel,
         places.concat()

@@ -14,6 +14,10 @@ pub fn run(json: bool) -> Result {
         (Some(_), None) => "not found; run `lariat runtime install litert`".to_owned(),
         (None, _) => "left out of this build".to_owned(),
     };
+    let kernels = match (&system.kernels, &system.stock_kernels_reason) {
+        (Some(level), _) => format!("Lariat's, for {level}"),
+        (None, reason) => format!("stock, since {}", reason.as_deref().unwrap_or_default()),
+    };
     if json {
         print_json(&system)?;
     } else {
@@ -21,6 +25,7 @@ pub fn run(json: bool) -> Result {
             ("lariat", system.version.clone()),
             ("llama.cpp", system.llama_cpp.clone().unwrap_or_default()),
             ("vector instructions", list(&system.cpu_features)),
+            ("CPU kernels", kernels),
             ("GPUs", list(&system.gpus)),
             ("LiteRT-LM", litert),
             ("cache", system.home.display().to_string()),
@@ -36,7 +41,7 @@ pub fn run(json: bool) -> Result {
         ));
     } else if !system.unused_cpu_features.is_empty() {
         note(format!(
-            "warning: this CPU also has {}, which this build does not use. \
+            "warning: this CPU also has {}, which this build's stock kernels do not use. \
              Build on this machine with the default features for full speed.",
             list(&system.unused_cpu_features)
         ));

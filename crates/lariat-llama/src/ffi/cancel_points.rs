@@ -1,4 +1,4 @@
-//! Makes every mtmd graph interruptible, through the scheduler's `cb_eval`.
+//! Makes mtmd's graphs interruptible where our kernels do not, through the scheduler's `cb_eval`.
 //!
 //! The scheduler asks about nodes until one is wanted, computes up to it, and then calls again,
 //! when `false` stops the graph. So cancel points have to be asked for ahead of any cancel.
@@ -39,11 +39,13 @@ pub(super) struct CancelPoints {
     watch: Cell<*const Watch<'static>>,
     work: Cell<i64>,
     on_gpu: bool,
+    /// If not, it only tells the watch about nodes.
+    are_needed: bool,
 }
 
 impl CancelPoints {
-    pub fn new(on_gpu: bool) -> Self {
-        Self { watch: Cell::new(std::ptr::null()), work: Cell::new(0), on_gpu }
+    pub fn new(on_gpu: bool, are_needed: bool) -> Self {
+        Self { watch: Cell::new(std::ptr::null()), work: Cell::new(0), on_gpu, are_needed }
     }
 
     /// Runs a native call that may compute graphs.
@@ -68,7 +70,7 @@ impl CancelPoints {
         let is_safe = (watch.on_node)(unsafe { CStr::from_ptr(node.name.as_ptr()) });
         self.work.set(self.work.get().saturating_add(cost));
         let is_due = self.work.get() >= WORK_PER_CANCEL_POINT || watch.cancel.is_cancelled();
-        let wanted = is_due && is_safe && !self.may_fuse_with_next(node.op);
+        let wanted = self.are_needed && is_due && is_safe && !self.may_fuse_with_next(node.op);
         if wanted {
             self.work.set(0);
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
+use super::kernels::Rewriter;
 use super::thread_pool::ThreadPool;
 use super::{Batch, ContextSettings, Lora, MAX_OUTPUTS, Model, caught, log};
 
@@ -26,6 +27,7 @@ pub struct Context {
     /// The last pass, if it was whole. Asking llama.cpp for logits that it lacks would abort.
     last_pass: Batch,
     pub(super) pool: Arc<ThreadPool>,
+    rewriter: Option<Rewriter>,
     /// The adapters that llama.cpp points to.
     adapters: Vec<Arc<Lora>>,
     pub(super) model: Arc<Model>,
@@ -54,6 +56,7 @@ impl Context {
             settings,
             last_pass: Batch::default(),
             pool,
+            rewriter: model.rewriter(settings.threads),
             adapters: Vec::new(),
             model: Arc::clone(model),
         })
@@ -64,7 +67,8 @@ impl Context {
         self.settings
     }
 
-    /// Runs one pass. On the CPU, `should_abort` is asked after every graph node.
+    /// Runs one pass. On the CPU, `should_abort` is asked after every graph node, and within
+    /// those that our kernels compute.
     pub fn decode(&mut self, mut batch: Batch, should_abort: ShouldAbort) -> Result<Decoded> {
         if batch.len() > self.settings.batch || batch.output_count() > MAX_OUTPUTS {
             return Err(Error::inference(format!(
@@ -102,7 +106,7 @@ impl Context {
                 Some(ask_abort),
                 (&raw const should_abort).cast_mut().cast(),
             );
-            let result = call(context);
+            let result = Rewriter::during(self.rewriter.as_mut(), should_abort, || call(context));
             sys::llama_synchronize(context);
             sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
             result
@@ -139,7 +143,9 @@ impl Context {
 
     /// Runs later passes on this many of its threads.
     pub fn use_threads(&mut self, threads: usize) {
-        let threads = threads.clamp(1, self.settings.threads) as i32;
+        let threads = threads.clamp(1, self.settings.threads);
+        self.rewriter.iter_mut().for_each(|rewriter| rewriter.expect_threads(threads));
+        let threads = threads as i32;
         // SAFETY: the pool has at least this many.
         unsafe { sys::llama_set_n_threads(self.raw.as_ptr(), threads, threads) }
     }

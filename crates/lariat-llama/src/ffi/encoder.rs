@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lariat_core::{Error, Result};
 use llama_cpp_sys_4 as sys;
 
+use super::kernels::Rewriter;
 use super::thread_pool::ThreadPool;
 use super::{Model, Token, caught, log};
 
@@ -42,6 +43,7 @@ pub struct Encoder {
     /// The floats in a pooled result, or in one token's row.
     width: usize,
     pool: ThreadPool,
+    rewriter: Option<Rewriter>,
     _model: Arc<Model>,
 }
 
@@ -97,7 +99,14 @@ impl Encoder {
                 _ => sys::llama_model_n_embd_out(model.raw()) as usize,
             }
         };
-        Ok(Self { raw, settings, width, pool, _model: Arc::clone(model) })
+        Ok(Self {
+            raw,
+            settings,
+            width,
+            pool,
+            rewriter: model.rewriter(threads),
+            _model: Arc::clone(model),
+        })
     }
 
     /// The sizes that it was made with.
@@ -149,7 +158,8 @@ impl Encoder {
             sys::llama_memory_clear(sys::llama_get_memory(context), false);
             let data = (&raw const should_abort).cast_mut().cast();
             sys::llama_set_abort_callback(context, Some(poll), data);
-            let status = caught::llama_decode(context, batch);
+            let decode = || caught::llama_decode(context, batch);
+            let status = Rewriter::during(self.rewriter.as_mut(), should_abort, decode);
             sys::llama_synchronize(context);
             sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
             status

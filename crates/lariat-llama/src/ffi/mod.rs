@@ -16,6 +16,7 @@ mod encoder;
 mod frame_tokens;
 #[cfg(test)]
 mod grammar;
+mod kernels;
 mod log;
 mod memory_use;
 mod model;
@@ -44,6 +45,7 @@ pub use encoder::{Encoder, EncoderSettings, Pooling};
 pub use frame_tokens::FrameTokens;
 #[cfg(test)]
 pub use grammar::Grammar;
+pub use kernels::can_rewrite_graphs;
 pub use log::log_to_stderr;
 pub use model::Model;
 pub use offload::{MemoryReserve, Offload};
@@ -54,6 +56,6 @@ pub use rpc::serve_rpc;
 pub use sampler::{Candidates, Sampler};
 pub use sequences::Extent;
 pub use synthesizer::{Passage, Synthesizer};
-pub use system::{compiled_cpu_features, gpus, llama_version, tensor_type};
+pub use system::{compiled_cpu_features, gpus, has_amx, llama_version, tensor_type};
 pub use template::{Rendered, Template, TemplateInput};
 pub use vocab::{Token, TokenKind, Vocab};

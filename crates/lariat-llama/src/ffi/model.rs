@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
 use lariat_core::{Error, Result};
+use lariat_kernels::Level;
 use llama_cpp_sys_4 as sys;
 
+use super::kernels::Rewriter;
 use super::{Offload, log, system};
 
 /// Owns a `llama_model`. Whatever points into it holds it in an `Arc`, so it is freed last.
-pub struct Model(NonNull<sys::llama_model>);
+pub struct Model(NonNull<sys::llama_model>, Option<Level>);
 
 pub(super) type OnProgress<'a> = &'a dyn Fn(f32) -> bool;
 
@@ -40,7 +42,7 @@ impl Model {
         };
         let ((raw, cause), log) = log::recorded(|| log::explained(load));
         NonNull::new(raw)
-            .map(|raw| (Self(raw), log))
+            .map(|raw| (Self(raw, offload.kernels), log))
             .ok_or_else(|| Error::model(format!("the model did not load: {cause}")))
     }
 
@@ -57,11 +59,23 @@ impl Model {
         let (raw, cause) = log::explained(|| unsafe {
             sys::llama_model_load_from_splits(pointers.as_mut_ptr(), pointers.len(), params)
         });
-        NonNull::new(raw).map(Self).ok_or_else(|| Error::model(cause))
+        NonNull::new(raw).map(|raw| Self(raw, None)).ok_or_else(|| Error::model(cause))
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {
         self.0.as_ptr()
+    }
+
+    /// Whether our kernels get its whole graphs. They can be stopped, so no cancel points are needed.
+    pub fn runs_wholly_on_kernels(&self) -> bool {
+        // SAFETY: the model is live.
+        let other_devices = unsafe { sys::llama_model_n_devices(self.raw()) };
+        self.1.is_some() && other_devices == 0 && !system::has_accelerator()
+    }
+
+    /// What runs a context's graphs on our kernels, if the model was loaded for them.
+    pub(super) fn rewriter(&self, threads: usize) -> Option<Rewriter> {
+        self.1.map(|level| Rewriter::new(level, threads, self.runs_wholly_on_kernels()))
     }
 
     /// The context length that the model was trained with.

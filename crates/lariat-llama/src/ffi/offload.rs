@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use lariat_kernels::Level;
 use llama_cpp_sys_4 as sys;
 
 use super::ContextSettings;
@@ -16,6 +17,10 @@ pub struct Offload {
     reserve: Option<MemoryReserve>,
     split: Vec<f32>,
     overrides: Vec<sys::llama_model_tensor_buft_override>,
+    /// Our kernels for what stays on the CPU.
+    pub kernels: Option<Level>,
+    /// Whether ggml may rearrange weights for its own kernels, after which ours cannot read them.
+    pub repack: bool,
 }
 
 /// What else must fit beside the weights.
@@ -38,7 +43,14 @@ impl Offload {
         reserve: Option<MemoryReserve>,
     ) -> Self {
         let devices = devices.map(|devices| [devices, vec![std::ptr::null_mut()]].concat());
-        Self { devices, reserve, split: Vec::new(), overrides: Vec::new() }
+        Self {
+            devices,
+            reserve,
+            split: Vec::new(),
+            overrides: Vec::new(),
+            kernels: None,
+            repack: true,
+        }
     }
 
     /// Parameters that offload as many layers as fit. They are valid until `self` changes.
@@ -46,6 +58,7 @@ impl Offload {
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::llama_model_default_params() };
         params.devices = self.devices.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
+        params.use_extra_bufts = self.repack;
         let Some(reserve) = &self.reserve else {
             params.n_gpu_layers = 0;
             return params;

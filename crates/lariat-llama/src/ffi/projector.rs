@@ -50,7 +50,8 @@ impl Projector {
     ) -> Result<Self> {
         let path = c_path(path)?;
         #[allow(clippy::arc_with_non_send_sync, reason = "it is never cloned")]
-        let cancel_points = Arc::new(CancelPoints::new(settings.use_gpu));
+        let cancel_points =
+            Arc::new(CancelPoints::new(settings.use_gpu, !model.runs_wholly_on_kernels()));
         // SAFETY: it takes no arguments.
         let mut params = unsafe { sys::mtmd_context_params_default() };
         // The defaults are a GPU and 4 threads, wherever the model itself runs.

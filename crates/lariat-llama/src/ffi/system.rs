@@ -54,6 +54,19 @@ pub fn compiled_cpu_features() -> Vec<&'static str> {
     probes.into_iter().filter(|(_, probe)| unsafe { probe() } != 0).map(|(name, _)| name).collect()
 }
 
+/// Whether llama.cpp was compiled with its kernels for Intel's matrix units.
+pub fn has_amx() -> bool {
+    // SAFETY: it returns a compile-time constant.
+    unsafe { sys::ggml_cpu_has_amx_int8() != 0 }
+}
+
+/// Whether a device such as BLAS takes nodes from the CPU of its own accord.
+pub(super) fn has_accelerator() -> bool {
+    init();
+    // SAFETY: it only looks through the list of devices.
+    !unsafe { sys::ggml_backend_dev_by_type(sys::GGML_BACKEND_DEVICE_TYPE_ACCEL) }.is_null()
+}
+
 /// Descriptions of the GPUs that this build can use. It starts ggml, so check the CPU first.
 pub fn gpus() -> Vec<String> {
     // SAFETY: devices and their strings live as long as the process.

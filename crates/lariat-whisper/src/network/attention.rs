@@ -1,11 +1,11 @@
 //! Attention, for a block of queries in the encoder and for a single one in the decoder.
 
 use candle_core::{CpuStorage, CustomOp2, Layout, Module, Result, Shape, Tensor};
-use candle_nn::Linear;
+use lariat_kernels::{Attention, Format, Level, attention};
 use rayon::prelude::*;
 
 use super::kernels::{Kernel, Rowwise};
-use super::{VALUES_PER_TASK, Watch, by_blocks, values};
+use super::{Linear, VALUES_PER_TASK, Watch, by_blocks, jobs, values};
 use crate::weights::Reader;
 
 /// What queries attend to. Both are `(heads, positions, head width)`.
@@ -49,16 +49,51 @@ pub fn split_heads(input: &Tensor, heads: usize) -> Result<Tensor> {
 
 impl KeysAndValues {
     /// One head at a time, so that its scores stay in cache.
-    pub fn attend_block(&self, queries: &Tensor, watch: Watch) -> Result<Tensor> {
+    pub fn attend_block(
+        &self,
+        queries: &Tensor,
+        kernels: Option<Level>,
+        watch: Watch,
+    ) -> Result<Tensor> {
         let (heads, _, width) = self.keys.dims3()?;
         let softmax = Rowwise::Softmax { scale: scale(width) };
         let head = |head: usize| {
             watch()?;
+            if let Some(level) = kernels {
+                return self.attend_head(level, queries, head);
+            }
             let scores =
                 queries.narrow(1, head * width, width)?.matmul(&self.keys.get(head)?.t()?)?;
             softmax.apply(scores)?.matmul(&self.values.get(head)?)
         };
         Tensor::cat(&(0..heads).map(head).collect::<Result<Vec<_>>>()?, 1)
+    }
+
+    fn attend_head(&self, level: Level, queries: &Tensor, head: usize) -> Result<Tensor> {
+        let ((heads, positions, width), rows) = (self.keys.dims3()?, queries.dim(0)?);
+        let tensors = [queries, &self.keys.get(head)?, &self.values.get(head)?];
+        let result = jobs::run(tensors, rows * width, |[queries, keys, values], output| {
+            let memory =
+                |all| lariat_kernels::Tensor::dense(all, Format::F32, [width, positions, 1, 1]);
+            let (shape, strides) = ([width, rows, 1, 1], [4, 4 * heads * width, 0, 0]);
+            let inputs = Attention {
+                queries: lariat_kernels::Tensor::new(
+                    &queries[head * width..],
+                    Format::F32,
+                    shape,
+                    strides,
+                )?,
+                keys: memory(keys)?,
+                values: memory(values)?,
+                mask: None,
+                sinks: None,
+                scale: scale(width),
+                soft_cap: 0.0,
+                max_bias: 0.0,
+            };
+            attention(level, inputs, false, output)
+        })?;
+        Tensor::from_vec(result, (rows, width), queries.device())
     }
 
     /// The output, and the weight that each head gave to each position.

@@ -1,12 +1,12 @@
 //! From a spectrogram to 1,500 vectors, in blocks of rows that threads share and a cancel can skip.
 
 use candle_core::{Module, Result, Tensor};
-use candle_nn::{LayerNorm, Linear};
+use candle_nn::LayerNorm;
 use lariat_core::Error;
 
 use super::attention::KeyValueProjection;
 use super::kernels::Rowwise;
-use super::{Watch, by_blocks, by_input};
+use super::{Linear, Watch, by_blocks, by_input};
 use crate::checkpoint::Config;
 use crate::weights::Reader;
 
@@ -35,8 +35,11 @@ impl Encoder {
         let width = config.d_model;
         let mut convolution = |name: &str, inputs: usize| {
             let weight = reader.tensor(&format!("{name}.weight"), &[width, inputs, TAPS])?;
-            let weight = weight.t().and_then(|weight| by_input(&weight.reshape((width, ()))?));
-            Ok::<_, Error>(Linear::new(weight.map_err(Error::model)?, reader.bias(name, width)?))
+            let weight = weight.t().and_then(|weight| weight.reshape((width, ())));
+            let bias = reader.bias(name, width)?;
+            weight
+                .and_then(|weight| Linear::new(&weight, bias, reader.kernels))
+                .map_err(Error::model)
         };
         Ok(Self {
             convolutions: [
@@ -95,10 +98,13 @@ impl Layer {
     fn forward(&self, input: &Tensor, watch: Watch) -> Result<Tensor> {
         let normed = self.attention_norm.forward(input)?;
         let mut memory = self.key_values.memorize(&normed, watch)?;
-        memory.keys = by_input(&memory.keys)?;
+        if self.query.kernels.is_none() {
+            memory.keys = by_input(&memory.keys)?;
+        }
         by_blocks(input.dim(0)?, 0, watch, |start, rows| {
             let queries = self.query.forward(&normed.narrow(0, start, rows)?)?;
-            let attended = memory.attend_block(&queries, watch)?.apply(&self.output)?;
+            let attended =
+                memory.attend_block(&queries, self.query.kernels, watch)?.apply(&self.output)?;
             let x = (input.narrow(0, start, rows)? + attended)?;
             watch()?;
             let hidden = Rowwise::Gelu.apply(x.apply(&self.feed_norm)?.apply(&self.widen)?)?;

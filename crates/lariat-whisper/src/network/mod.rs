@@ -1,19 +1,23 @@
 //! Whisper's encoder and decoder.
 //!
-//! candle multiplies the encoder's matrices. The other hot loops are in `kernels`, because candle's
-//! own are scalar unless the whole program is compiled for one CPU.
+//! The encoder's products and attention run on `lariat-kernels`, or else on candle. The other hot
+//! loops are in `kernels`, because candle's own are scalar unless the whole program is compiled for
+//! one CPU.
 
 mod attention;
 mod decoder;
 mod encoder;
+mod jobs;
 pub mod kernels;
+mod linear;
 mod packed;
 
 use candle_core::{CpuStorage, Layout, Result, Tensor, bail};
-use candle_nn::{LayerNorm, Linear};
+use candle_nn::LayerNorm;
 pub use decoder::{Decoder, EncodedAudio, Sequence};
 pub use encoder::Encoder;
 use lariat_core::Error;
+use linear::Linear;
 use rayon::prelude::*;
 
 use crate::weights::Reader;
@@ -49,7 +53,7 @@ impl Reader<'_> {
 
     fn linear(&mut self, name: &str, inputs: usize, outputs: usize) -> lariat_core::Result<Linear> {
         let weight = self.tensor(&format!("{name}.weight"), &[outputs, inputs])?;
-        Ok(Linear::new(by_input(&weight).map_err(Error::model)?, self.bias(name, outputs)?))
+        Linear::new(&weight, self.bias(name, outputs)?, self.kernels).map_err(Error::model)
     }
 
     /// Every projection has one but that of the keys.

@@ -6,6 +6,7 @@ use candle_core::{DType, Device, IndexOp, Result, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::whisper::{audio, model::Whisper};
 use lariat_fixtures::Talk;
+use lariat_kernels::Level;
 
 use super::support::{folder, unwatched};
 use crate::checkpoint::{Config, read_json, weight_files};
@@ -22,12 +23,14 @@ fn gap(got: &Tensor, expected: &Tensor) -> Result<f32> {
 #[test]
 fn the_spectrogram_the_encoder_and_the_cached_decoder_match_stock_whisper() -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    pool.install(|| compare(weight_files(folder()).unwrap()))
+    let mut settings = [None, Level::available().pop()].into_iter();
+    settings
+        .try_for_each(|kernels| pool.install(|| compare(weight_files(folder()).unwrap(), kernels)))
 }
 
-fn compare(files: Vec<PathBuf>) -> Result<()> {
+fn compare(files: Vec<PathBuf>, kernels: Option<Level>) -> Result<()> {
     let config = Config::read(folder()).unwrap();
-    let ours = unwatched(|monitor| Listener::load(&files, &config, monitor)).unwrap();
+    let ours = unwatched(|monitor| Listener::load(&files, &config, kernels, monitor)).unwrap();
     let weights =
         VarBuilder::from_buffered_safetensors(std::fs::read(&files[0])?, DType::F32, &Device::Cpu)?;
     let mut stock = Whisper::load(&weights, read_json(&folder().join("config.json")).unwrap())?;
