@@ -16,7 +16,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,25 +91,43 @@ class Server:
                             first = time.perf_counter() - began
         return Answer(first, time.perf_counter() - began, usage)
 
+    def post(self, route: str, body: bytes, kind: str = "application/json") -> float:
+        """Returns the seconds until the whole answer is there."""
+        began = time.perf_counter()
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as link:
+            link.request("POST", route, body, {"Content-Type": kind})
+            response = link.getresponse()
+            answer = response.read()
+        if response.status != 200:
+            raise ConnectionError(answer.decode())
+        return time.perf_counter() - began
+
     def processes(self) -> list[Path]:
         lists = Path(f"/proc/{self.pid}/task").glob("*/children")
         children = [pid for path in lists for pid in path.read_text().split()]
         return [Path(f"/proc/{pid}") for pid in [self.pid, *children]]
 
 
+def greet(server: Server) -> None:
+    server.ask("Hello", max_tokens=1)
+
+
 @contextlib.contextmanager
-def launch(command: list[str], end_tokens: list[int]) -> Iterator[Server]:
+def launch(
+    command: list[str], end_tokens: list[int], first_request: Callable[[Server], object] = greet
+) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     began = time.perf_counter()
-    with subprocess.Popen([*command, "--port", str(port)], stderr=subprocess.DEVNULL) as process:
+    command, quiet = [*command, "--port", str(port)], subprocess.DEVNULL
+    with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
         try:
             server = Server(port, process.pid, 0, {"logit_bias": dict.fromkeys(end_tokens, -100)})
             while not server.launch_seconds:
                 if process.poll() is not None or time.perf_counter() - began > 300:
-                    sys.exit(f"{command[0]} did not start")
+                    raise ChildProcessError(f"{command[0]} did not start")
                 with contextlib.suppress(ConnectionError):
-                    server.ask("Hello", max_tokens=1)
+                    first_request(server)
                     server.launch_seconds = time.perf_counter() - began
                 time.sleep(0.005)
             yield server
@@ -132,10 +150,10 @@ def decode(server: Server, seed: int, tokens: int = 128) -> float:
     return float((answer.usage["completion_tokens"] - 1) / (answer.total - answer.first_token))
 
 
-def concurrent(server: Server, seed: int, chats: int) -> float:
+def concurrent(server: Server, seed: int, chats: int, tokens: int = 96) -> float:
     def chat(index: int) -> int:
         own = 100 * seed + 10 * chats + index
-        answer = server.ask(story(own), max_tokens=96, seed=own, **server.endless)
+        answer = server.ask(story(own), max_tokens=tokens, seed=own, **server.endless)
         return int(answer.usage["completion_tokens"])
 
     began = time.perf_counter()

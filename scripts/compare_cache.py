@@ -11,60 +11,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import gguf
-import numpy as np
 from compare import NOUNS, Server, launch, peak_memory, prefill, spread
-
-LAYERS, WIDTH, HIDDEN, HEADS, HEAD, WINDOW, VOCABULARY = 26, 1152, 6912, 4, 256, 512, 262_144
-TEMPLATE = (
-    "{% for m in messages %}{{ m.role }}:{{ m.content }}\n{% endfor %}"
-    "{% if add_generation_prompt %}assistant:{% endif %}"
-)
-
-
-def write_gemma3(path: Path) -> None:
-    """Writes 1 GB of Q8_0 noise. Text is split into bytes, and the other tokens are fillers."""
-    noise, file = np.random.default_rng(0), gguf.GGUFWriter(path, "gemma3")
-    file.add_context_length(32_768)
-    file.add_embedding_length(WIDTH)
-    file.add_feed_forward_length(HIDDEN)
-    file.add_block_count(LAYERS)
-    file.add_head_count(HEADS)
-    file.add_head_count_kv(1)
-    file.add_key_length(HEAD)
-    file.add_value_length(HEAD)
-    file.add_sliding_window(WINDOW)
-    file.add_layer_norm_rms_eps(1e-6)
-    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
-    fillers = VOCABULARY - len(tokens)
-    file.add_tokenizer_model("llama")
-    file.add_token_list(tokens + [f"#{number}" for number in range(fillers)])
-    file.add_token_types([2, 3, 3] + [6] * 256 + [1] * fillers)
-    file.add_chat_template(TEMPLATE)
-
-    def matrix(name: str, rows: int, columns: int) -> None:
-        # A block is a 16-bit scale and 32 signed bytes.
-        blocks = noise.integers(0, 256, (rows, columns // 32, 34), np.uint8)
-        blocks[..., :2] = np.array([4e-4], np.float16).view(np.uint8)
-        kind = gguf.GGMLQuantizationType.Q8_0
-        file.add_tensor(f"{name}.weight", blocks.reshape(rows, -1), raw_dtype=kind)
-
-    matrix("token_embd", VOCABULARY, WIDTH)
-    file.add_tensor("output_norm.weight", np.ones(WIDTH, np.float32))
-    norms = dict.fromkeys(["attn", "post_attention", "ffn", "post_ffw"], WIDTH)
-    for layer in range(LAYERS):
-        for name, width in (norms | {"attn_q": HEAD, "attn_k": HEAD}).items():
-            file.add_tensor(f"blk.{layer}.{name}_norm.weight", np.ones(width, np.float32))
-        for name, rows in {"attn_q": HEADS * HEAD, "attn_k": HEAD, "attn_v": HEAD}.items():
-            matrix(f"blk.{layer}.{name}", rows, WIDTH)
-        matrix(f"blk.{layer}.attn_output", WIDTH, HEADS * HEAD)
-        matrix(f"blk.{layer}.ffn_gate", HIDDEN, WIDTH)
-        matrix(f"blk.{layer}.ffn_up", HIDDEN, WIDTH)
-        matrix(f"blk.{layer}.ffn_down", WIDTH, HIDDEN)
-    file.write_header_to_file()
-    file.write_kv_data_to_file()
-    file.write_tensors_to_file()
-    file.close()
+from generated_models import write_gemma3
 
 
 def memory(server: Server) -> dict[str, float]:

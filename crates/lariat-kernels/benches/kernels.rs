@@ -118,7 +118,7 @@ impl Bench {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    use Format::{F16, F32, Q4_0, Q4_K, Q5_K, Q6_K, Q8_0};
+    use Format::{F16, F32, Q4_0, Q4_K, Q5_0, Q5_K, Q6_K, Q8_0};
     let filter = std::env::args().skip(1).find(|word| word != "--bench").unwrap_or_default();
     let bench =
         &mut Bench { level: Level::choose()??, filter, memory: vec![0x33; WEIGHT_BYTES], used: 0 };
@@ -128,7 +128,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     );
     for columns in [512, 8, 1] {
         bench.product(Q8_0, [576, 1536, columns]);
-        for format in [Q8_0, Q4_0, Q4_K, Q5_K, Q6_K] {
+        for format in [Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K] {
             bench.product(format, [2048, 2048, columns]);
         }
     }

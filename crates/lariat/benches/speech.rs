@@ -71,7 +71,7 @@ fn cancels(projector: &str) -> Result {
     }
     let (median, window) = (median(&latencies), window.as_secs_f64() * 1e3);
     report(
-        median <= window / 50.0,
+        median <= 5.0 && worst(&latencies) <= 25.0,
         format!(
             "cancel in the vocoder: idle after {median:.1} ms (worst {:.0}), 1/{:.0} of a {window:.0} ms window",
             worst(&latencies),
@@ -85,6 +85,8 @@ fn cancels(projector: &str) -> Result {
 fn cancel_points(projector: &str) -> Result {
     let mut spec = TTS.spec();
     (spec.projector, spec.settings.threads) = (Some(projector.into()), Some(THREADS));
+    // Only the stock kernels have cancel points.
+    spec.settings.kernels = lariat::Kernels::Stock;
     let monitor = Monitor { cancel: &Default::default(), report: &|_| {} };
     // One copy of the weights serves both sides: where they lie in memory matters more than cancel points.
     let mut backend = lariat_llama::load(&spec, monitor)?.backend;

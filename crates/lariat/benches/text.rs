@@ -121,7 +121,7 @@ fn time_cancels(engine: &Engine, model: &ModelConfig) -> Result {
     for (phase, times) in [("a 4,000-token prefill", in_prefill), ("decode", in_decode)] {
         let (median, worst) = (median(&times), worst(&times));
         report(
-            median <= 50.0 && worst <= 250.0,
+            median <= 5.0 && worst <= 25.0,
             format!("cancel in {phase}: idle after {median:.1} ms, worst {worst:.1} ms"),
         );
     }

@@ -38,7 +38,7 @@ fn main() -> Result<ExitCode> {
         }
         let (median, worst, whole) = (median(&times), worst(&times), clean.timings.prefill);
         report(
-            median <= 50.0 && worst <= 250.0,
+            median <= 5.0 && worst <= 25.0,
             format!(
                 "cancel in an encode of {whole:.1?}: idle after {median:.1} ms, worst {worst:.1} ms"
             ),

@@ -11,7 +11,7 @@ use crate::simd::math::{MAX, SUM, exp2, reduce, reduce_each};
 use crate::simd::{MAX_LANES, Simd, compiled};
 use crate::{Job, Level, Output, Tensor};
 
-/// The most spans, which bounds the memory for their results.
+/// The most spans of all queries together. Each costs some work, and memory for its result.
 const MOST_SPANS: usize = 16;
 const SHORTEST_SPAN: usize = 64;
 /// The vectors of a value whose sums are in registers together.
@@ -29,7 +29,10 @@ struct Single<'a> {
 
 pub fn job<'a>(level: Level, inputs: Attention<'a>, output: Output<'a>) -> Job<'a> {
     let ([_, count, _, batches], keys) = (inputs.queries.shape, inputs.keys.shape[1]);
-    let span = keys.div_ceil(MOST_SPANS).max(SHORTEST_SPAN).next_multiple_of(MAX_LANES);
+    let span = keys
+        .div_ceil(MOST_SPANS.div_ceil(count * batches))
+        .max(SHORTEST_SPAN)
+        .next_multiple_of(MAX_LANES);
     let widths = [
         inputs.keys.shape[0].next_multiple_of(MAX_LANES),
         inputs.values.shape[0].next_multiple_of(WIDE * level.0.lanes()),
@@ -164,15 +167,19 @@ impl Single<'_> {
         let mask =
             self.inputs.mask_row(query, batch).map(|row| &row.as_chunks().0[first..][..length]);
         let is_hidden = |all: bool, &bytes: &[u8; 2]| all & (u16::from_le_bytes(bytes) == HIDDEN);
-        if mask.is_some_and(|mask| mask.iter().fold(true, is_hidden)) {
-            return &[];
+        for start in (0..length).step_by(SHORTEST_SPAN) {
+            let keys = start..length.min(start + SHORTEST_SPAN);
+            if mask.is_some_and(|mask| mask[keys.clone()].iter().fold(true, is_hidden)) {
+                continue;
+            }
+            for key in keys {
+                let bits = mask.map_or(0, |mask| u16::from_le_bytes(mask[key]));
+                seen[count] = key as u32;
+                biases[count] = s.lanes(s.splat_f16(bits))[0];
+                count += usize::from(bits != HIDDEN);
+            }
         }
-        for key in 0..length {
-            let bits = mask.map_or(0, |mask| u16::from_le_bytes(mask[key]));
-            (seen[count], biases[count]) = (key as u32, s.lanes(s.splat_f16(bits))[0]);
-            count += usize::from(bits != HIDDEN);
-        }
-        biases[count..].fill(f32::NEG_INFINITY);
+        biases[count..count.next_multiple_of(MAX_LANES)].fill(f32::NEG_INFINITY);
         &seen[..count]
     }
 

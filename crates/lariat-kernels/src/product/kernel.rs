@@ -8,7 +8,7 @@ use super::columns::{Columns, MOST_COLUMNS};
 use super::convolution::Windows;
 use super::floats::Floats;
 use super::pairs::Pairs;
-use super::unpack::{Q4_0, Q6K, Q8_0, WithMinimums};
+use super::unpack::{Q4_0, Q5_0, Q6K, Q8_0, WithMinimums};
 use super::{Arithmetic, Method, Prefetch, Rows, SEGMENT, VECTORS};
 use crate::job::{Kernel, LINE, Plan, Task};
 use crate::read::{read, with_format};
@@ -34,6 +34,7 @@ macro_rules! with_arithmetic {
             Method::Floats => Floats,
             Method::Bytes(Format::Q8_0) => Bytes<Q8_0>,
             Method::Bytes(Format::Q4_0) => Bytes<Q4_0>,
+            Method::Bytes(Format::Q5_0) => Bytes<Q5_0>,
             Method::Bytes(Format::Q4_K) => Bytes<WithMinimums<4>>,
             Method::Bytes(Format::Q5_K) => Bytes<WithMinimums<5>>,
             Method::Bytes(_) => Bytes<Q6K>,

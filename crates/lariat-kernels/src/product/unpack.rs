@@ -81,6 +81,32 @@ impl Blocks for Q4_0 {
     }
 }
 
+/// The same with 32 fifth bits after the scale. It stands in for Q4_K where rows are no multiple of 256.
+pub struct Q5_0;
+
+impl Blocks for Q5_0 {
+    const OFFSET: f32 = 16.0;
+    const WORDS_IN_16_BITS: usize = 4;
+
+    #[inline(always)]
+    fn unpack<S: Simd>(s: S, rows: Rows, panel: &mut [f32], ahead: &mut Prefetch) {
+        for block in 0..rows.length.min(SEGMENT) / 32 {
+            ahead.step(s);
+            let (start, words) = (rows.words(s, 22 * block), rows.words(s, 22 * block + 6));
+            s.store(&mut panel[slot::<S>(SCALES + block, 0)..], s.low_f16(start[0]));
+            let fifths = s.or(s.shift_right(start[0], 16), s.shift_left(start[1], 16));
+            for index in 0..8 {
+                // Four copies of four bits, seven places apart, put one bit at the same place in each byte.
+                let bits = s.field(fifths, 4 * index, 15);
+                let bits = s.or(s.shift_left(bits, 4), s.shift_left(bits, 18));
+                let bits = s.and(s.or(bits, s.shift_left(bits, 7)), s.splat_bits(0x1010_1010));
+                let bytes = s.or(s.field(words[index % 4], index / 4 * 4, NIBBLES), bits);
+                s.store(&mut panel[slot::<S>(8 * block + index, 0)..], bytes);
+            }
+        }
+    }
+}
+
 /// Q4_K and Q5_K: two F16 factors, 12 bytes of 6-bit scales and minimums, for Q5_K 32 bytes of fifth
 /// bits, and then 32 bytes of nibbles for every two groups.
 pub struct WithMinimums<const BITS: usize>;

@@ -73,7 +73,7 @@ fn block(rng: &mut Rng, format: Format) -> Vec<u8> {
         Format::F16 => return f16::from_f32(value).to_le_bytes().into(),
         Format::BF16 => return bf16::from_f32(value).to_le_bytes().into(),
         Format::Q8_0 => (&[0], 0.02),
-        Format::Q4_0 => (&[0], 0.3),
+        Format::Q4_0 | Format::Q5_0 => (&[0], 0.3),
         Format::Q4_K | Format::Q5_K => (&[0, 2], 0.003),
         Format::Q6_K => (&[208], 0.0005),
     };
@@ -100,6 +100,14 @@ fn decode(format: Format, block: &[u8], index: usize) -> f64 {
         Format::BF16 => bf16::from_le_bytes([block[0], block[1]]).to_f64(),
         Format::Q8_0 => factor(0) * f64::from(block[2 + index] as i8),
         Format::Q4_0 => factor(0) * f64::from(bits(2 + index % 16, index / 16 * 4, 4) - 8),
+        Format::Q5_0 => {
+            factor(0)
+                * f64::from(
+                    bits(6 + index % 16, index / 16 * 4, 4)
+                        + 16 * bits(2 + index / 8, index % 8, 1)
+                        - 16,
+                )
+        }
         Format::Q4_K | Format::Q5_K => {
             let six_bits = |first: usize, nibble: usize| match group {
                 0..4 => bits(first + group, 0, 6),

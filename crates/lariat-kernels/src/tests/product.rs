@@ -1,9 +1,9 @@
 use super::*;
 use crate::{Precision, convolution, expert_product, product};
 
-const FORMATS: [Format; 8] = {
+const FORMATS: [Format; 9] = {
     use Format::*;
-    [F32, F16, BF16, Q8_0, Q4_0, Q4_K, Q5_K, Q6_K]
+    [F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K]
 };
 
 fn length(rng: &mut Rng, format: Format) -> usize {
@@ -67,11 +67,11 @@ fn check_product(seed: u64, precision: Precision, weights: &Sample, input: &Samp
 
 #[test]
 fn products_match_in_every_format() {
-    for seed in 0..240 {
-        let (rng, format) = (&mut Rng::with_seed(seed), FORMATS[seed as usize % 8]);
+    for seed in 0..270 {
+        let (rng, format) = (&mut Rng::with_seed(seed), FORMATS[seed as usize % 9]);
         let [planes, batches, a, b] = [(); 4].map(|()| rng.choice([1, 1, 1, 2]).unwrap());
         let (length, rows, columns) =
-            (length(rng, format), rng.usize(1..75), 1 + seed as usize / 8 % 15);
+            (length(rng, format), rng.usize(1..75), 1 + seed as usize / 9 % 15);
         let weights = Sample::new(rng, format, [length, rows, planes, batches]);
         let precision = if rng.bool() { Precision::Full } else { Precision::Half };
         check_product(
@@ -101,7 +101,7 @@ fn products_match_when_their_columns_outgrow_the_cache_and_a_group() {
 #[test]
 fn products_of_experts_match() {
     for seed in 0..64 {
-        let (rng, format) = (&mut Rng::with_seed(seed), FORMATS[seed as usize % 8]);
+        let (rng, format) = (&mut Rng::with_seed(seed), FORMATS[seed as usize % 9]);
         let (length, rows, experts) = (length(rng, format), rng.usize(1..40), rng.usize(1..7));
         // The first has more tokens for one expert than a group holds.
         let (experts, used, tokens) =

@@ -28,7 +28,7 @@ pub use self::laya::decision_prompts;
 pub const FEATURES: [Feature; 3] = [Feature::Embed, Feature::Rerank, Feature::Decide];
 
 const DEFAULT_LONGEST: usize = 8192;
-/// Tokens times weights in one pass on a CPU: some 50 ms on two cores.
+/// Tokens times weights in one pass on a CPU: some 50 ms on two cores. Our kernels do twice this.
 const PASS_WORK: u64 = 6_000_000_000;
 /// A pack is seldom full, and attention is slow below 64 tokens. Above 512 nothing is gained.
 const PACK_TOKENS: (u64, u64) = (128, 512);
@@ -87,7 +87,7 @@ impl Purpose {
         info.context = longest;
         info.capabilities.set(feature, None);
 
-        let (pack, threads) = (pack_tokens(header, info.device), info.threads);
+        let (pack, threads) = (pack_tokens(header, info), info.threads);
         let settings =
             EncoderSettings { longest, pack, threads, pooling, causal: is_causal(header) };
         let encoder = Encoder::new(model, settings)?;
@@ -117,9 +117,10 @@ fn is_causal(header: &Header) -> bool {
 
 /// Follows the model's size and not the clock, so that a request is packed alike in every run and
 /// gets the same numbers.
-fn pack_tokens(header: &Header, device: Device) -> usize {
+fn pack_tokens(header: &Header, info: &ModelInfo) -> usize {
     let (fewest, most) = PACK_TOKENS;
     let weights = header.weights_by_type.values().sum::<u64>().max(1);
-    let tokens = if device == Device::Cpu { PASS_WORK / weights } else { most };
+    let work = if info.kernels.is_some() { 2 * PASS_WORK } else { PASS_WORK };
+    let tokens = if info.device == Device::Cpu { work / weights } else { most };
     (tokens.clamp(fewest, most) / fewest * fewest) as usize
 }

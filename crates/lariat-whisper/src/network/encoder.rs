@@ -5,7 +5,6 @@ use candle_nn::LayerNorm;
 use lariat_core::Error;
 
 use super::attention::KeyValueProjection;
-use super::kernels::Rowwise;
 use super::{Linear, Watch, by_blocks, by_input};
 use crate::checkpoint::Config;
 use crate::weights::Reader;
@@ -71,7 +70,7 @@ fn convolve(input: &Tensor, linear: &Linear, stride: usize, watch: Watch) -> Res
     let padded = input.pad_with_zeros(0, TAPS / 2, TAPS / 2)?.flatten_all()?;
     let spans = padded.unfold(0, TAPS * width, stride * width)?;
     by_blocks(frames / stride, 0, watch, |start, rows| {
-        Rowwise::Gelu.apply(linear.forward(&spans.narrow(0, start, rows)?.contiguous()?)?)
+        linear.activated(&spans.narrow(0, start, rows)?.contiguous()?)
     })
 }
 
@@ -107,7 +106,7 @@ impl Layer {
                 memory.attend_block(&queries, self.query.kernels, watch)?.apply(&self.output)?;
             let x = (input.narrow(0, start, rows)? + attended)?;
             watch()?;
-            let hidden = Rowwise::Gelu.apply(x.apply(&self.feed_norm)?.apply(&self.widen)?)?;
+            let hidden = self.widen.activated(&x.apply(&self.feed_norm)?)?;
             watch()?;
             x + self.narrow.forward(&hidden)?
         })

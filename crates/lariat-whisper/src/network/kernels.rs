@@ -53,19 +53,11 @@ impl WithSimd for Kernel<'_> {
                 }
             }
             Self::ScaledDots { rows, vector, output } => {
-                let mut widened = vec![0.0; vector.len()];
                 for (output, row) in output.iter_mut().zip(rows.chunks_exact(vector.len())) {
-                    for (wide, &narrow) in widened.iter_mut().zip(row) {
-                        *wide = narrow.into();
-                    }
-                    *output *= dot(simd, &widened, vector);
+                    *output *= integer_dot(simd, row, vector);
                 }
             }
-            Self::Mix { rows, weights, output } => {
-                for (&weight, row) in weights.iter().zip(rows.chunks_exact(output.len())) {
-                    add_scaled(simd, output, row, weight);
-                }
-            }
+            Self::Mix { rows, weights, output } => mix(rows, weights, output),
             Self::Softmax { values, scale } => normalize(simd, values, scale),
             Self::Gelu(values) => {
                 for value in values {
@@ -92,12 +84,36 @@ fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-fn add_scaled<S: Simd>(simd: S, sums: &mut [f32], row: &[f32], weight: f32) {
-    let ((sums, sums_rest), (row, row_rest)) = (S::as_mut_simd_f32s(sums), S::as_simd_f32s(row));
-    for (sum, &value) in sums.iter_mut().zip(row) {
-        *sum = simd.mul_add_e_f32s(simd.splat_f32s(weight), value, *sum);
+fn integer_dot<S: Simd>(simd: S, row: &[i16], vector: &[f32]) -> f32 {
+    // The compiler keeps an array of sums in vectors, which it may not do with a single one.
+    let ((row, row_rest), (vector, vector_rest)) =
+        (row.as_chunks::<32>(), vector.as_chunks::<32>());
+    let mut sums = [0.0; 32];
+    for (row, vector) in row.iter().zip(vector) {
+        for lane in 0..32 {
+            sums[lane] += f32::from(row[lane]) * vector[lane];
+        }
     }
-    sums_rest.iter_mut().zip(row_rest).for_each(|(sum, value)| *sum += weight * value);
+    let rest = row_rest.iter().zip(vector_rest).map(|(&weight, value)| f32::from(weight) * value);
+    dot(simd, &sums, &[1.0; 32]) + rest.sum::<f32>()
+}
+
+#[inline(always)]
+fn mix(rows: &[f32], weights: &[f32], output: &mut [f32]) {
+    // Every Whisper has heads of this width, whose sums then stay in registers.
+    const PART: usize = 64;
+    let width = output.len();
+    for (part, output) in output.chunks_mut(PART).enumerate() {
+        let mut sums = [0.0; PART];
+        for (&weight, row) in weights.iter().zip(rows.chunks_exact(width)) {
+            let row = &row[part * PART..];
+            match row.first_chunk::<PART>() {
+                Some(row) => (0..PART).for_each(|lane| sums[lane] += weight * row[lane]),
+                None => output.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value),
+            }
+        }
+        output.iter_mut().zip(sums).for_each(|(output, sum)| *output += sum);
+    }
 }
 
 #[inline(always)]

@@ -1,8 +1,9 @@
 //! A matrix and its bias, applied to a block of rows on our kernels or on candle's.
 
 use candle_core::{Module, Result, Tensor};
-use lariat_kernels::{Format, Level, Precision, product};
+use lariat_kernels::{Format, Function, Level, Precision, map, product};
 
+use super::kernels::Rowwise;
 use super::{by_input, jobs};
 
 pub struct Linear {
@@ -16,6 +17,17 @@ impl Linear {
     pub fn new(weight: &Tensor, bias: Option<Tensor>, kernels: Option<Level>) -> Result<Self> {
         let weight = if kernels.is_some() { weight.contiguous() } else { by_input(weight) }?;
         Ok(Self { weight, bias, kernels })
+    }
+
+    /// The result, after GELU.
+    pub fn activated(&self, input: &Tensor) -> Result<Tensor> {
+        let sums = self.forward(input)?;
+        let Some(level) = self.kernels else { return Rowwise::Gelu.apply(sums) };
+        let result = jobs::run([&sums], sums.elem_count(), |[sums], output| {
+            let sums = lariat_kernels::Tensor::dense(sums, Format::F32, [sums.len(), 1, 1, 1])?;
+            map(level, sums, Function::ExactGelu, output)
+        })?;
+        Tensor::from_vec(result, sums.shape(), input.device())
     }
 }
 

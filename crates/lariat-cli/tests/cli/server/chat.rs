@@ -137,10 +137,11 @@ fn sampling_fields_steer_a_real_model() {
         (request["max_tokens"], request["seed"]) = (5.into(), 3.into());
         rig.post(CHAT, &request).ok()
     };
-    let greedy = ask(json!({ "temperature": 0 }));
+    // A cached prompt rounds differently, which can turn a near tie.
+    let greedy = ask(json!({ "temperature": 0, "reproducible": true }));
     for narrow in ["top_k", "min_p"] {
         assert_eq!(
-            content(&ask(json!({ "temperature": 5, narrow: 1 })), 0),
+            content(&ask(json!({ "temperature": 5, narrow: 1, "reproducible": true })), 0),
             content(&greedy, 0),
             "{narrow}"
         );

@@ -80,6 +80,9 @@ impl Planner {
                 map(Function::GatedGelu(source(1)?))
             }
             sys::GGML_OP_CONT if is_large() => map(Function::Copy).or_else(|| self.transpose(node)),
+            sys::GGML_OP_CPY if is_large() && node.source(0)?.format()? == Format::F32 => {
+                kernels::map(level, source(0)?, Function::ToF16, node.output(Format::F16)?)
+            }
             sys::GGML_OP_CONCAT if is_large() && node.param(0) == 0 => kernels::concatenate(
                 level,
                 source(0)?,

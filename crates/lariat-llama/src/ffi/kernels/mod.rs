@@ -7,7 +7,10 @@ mod fusion;
 mod jobs;
 mod node;
 #[cfg(all(test, target_arch = "x86_64"))]
-mod tests;
+mod tests {
+    mod graphs;
+    mod real_text;
+}
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

@@ -3,16 +3,14 @@
 use std::path::Path;
 
 use lariat::{Error, SpeechOptions, Stage, TranscribeOptions};
-use lariat_core::{Backend, Job, LoadSpec, Monitor, Result};
+use lariat_core::{Backend, Job, Monitor};
 use lariat_fixtures::{ASR, SPOKEN_WAV, SpeechModel, TTS, Trace, trace};
 use lariat_llama::{load, load_without_cancel_points};
 
 use super::*;
 
-type Loader = fn(&LoadSpec, Monitor) -> Result<lariat_core::Loaded>;
-
-fn backend(loader: Loader, model: SpeechModel) -> Box<dyn Backend> {
-    loader(&model.spec(), Monitor { cancel: &Default::default(), report: &|_| {} }).unwrap().backend
+fn backend(model: SpeechModel) -> Box<dyn Backend> {
+    load(&model.spec(), Monitor { cancel: &Default::default(), report: &|_| {} }).unwrap().backend
 }
 
 fn speak(text: &str, options: SpeechOptions) -> Job {
@@ -26,15 +24,19 @@ fn bits(trace: &Trace) -> Vec<u32> {
 #[test]
 fn cancel_points_change_no_sample() {
     let job = speak(TWO_WINDOWS, seeded(1).speaker(Path::new(SPOKEN_WAV)));
+    // Our own kernels need none.
+    let (mut spec, monitor) =
+        (TTS.spec(), Monitor { cancel: &Default::default(), report: &|_| {} });
+    spec.settings.kernels = lariat::Kernels::Stock;
     let [with, without] = [load, load_without_cancel_points]
-        .map(|loader| trace(&mut *backend(loader, TTS), &job, |_| false));
+        .map(|loader| trace(&mut *loader(&spec, monitor).unwrap().backend, &job, |_| false));
     assert!(bits(&with).len() > 72 * FRAME_SAMPLES && bits(&with) == bits(&without));
     assert!(with.heartbeats > without.heartbeats);
 }
 
 #[test]
 fn a_cancelled_vocoder_stops_and_none_of_its_samples_get_out() {
-    let (mut speaker, job) = (backend(load, TTS), speak(TWO_WINDOWS, seeded(1)));
+    let (mut speaker, job) = (backend(TTS), speak(TWO_WINDOWS, seeded(1)));
     let clean = trace(&mut *speaker, &job, |_| false);
     // The first window is decoded within a frame's call, and the last in a call of its own.
     for window in [1, 2] {
@@ -50,7 +52,7 @@ fn a_cancelled_vocoder_stops_and_none_of_its_samples_get_out() {
 
 /// Cancels at cancel points all through `job`, and then runs it whole again.
 fn cancel_everywhere(model: SpeechModel, job: &Job, cancels: usize) {
-    let mut backend = backend(load, model);
+    let mut backend = backend(model);
     let clean = trace(&mut *backend, job, |_| false);
     for at in (1..clean.heartbeats).step_by(clean.heartbeats.div_ceil(cancels)) {
         let cancelled = trace(&mut *backend, job, |trace| trace.heartbeats >= at);

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use lariat::Pcm;
+use lariat::{Kernels, Pcm};
 use lariat_fixtures::{SPOKEN_WAV, TTS};
 
 use super::*;
@@ -76,9 +76,13 @@ fn upstream(text: &str, args: &[&str]) -> Vec<i16> {
     file[44..].as_chunks().0.iter().copied().map(i16::from_le_bytes).collect()
 }
 
-/// Rounded as `llama-tts` rounds.
+/// On its kernels, and rounded as `llama-tts` rounds.
 fn own(text: &str, options: &SpeechOptions) -> Vec<i16> {
-    let speech = end(load(TTS.config()).synthesize(text, options)).unwrap();
+    on_kernels(Kernels::Stock, text, options)
+}
+
+fn on_kernels(kernels: Kernels, text: &str, options: &SpeechOptions) -> Vec<i16> {
+    let speech = end(load(TTS.config().kernels(kernels)).synthesize(text, options)).unwrap();
     speech.audio.samples.iter().map(|sample| (sample * 32767.0) as i16).collect()
 }
 
@@ -108,4 +112,20 @@ fn a_language_a_voice_and_sampling_give_upstreams_samples() {
     let options = SpeechOptions::new().language("de").speaker(voice.clone());
     let own = own(ONE_WINDOW, &options.sampling(sampling.repeat_penalty(1.5)));
     assert!(!own.is_empty() && own == upstream(ONE_WINDOW, &args));
+}
+
+#[test]
+fn our_kernels_give_the_same_sound_for_the_same_codes() {
+    let options = SpeechOptions::new().sampling(Sampling::new().seed(7).top_k(1)).max_frames(1);
+    let decibels = ["One", "Two", "Three", "Four", "Five", "Six", "Seven"].map(|text| {
+        let [ours, stock] =
+            [Kernels::Auto, Kernels::Stock].map(|kernels| on_kernels(kernels, text, &options));
+        assert_eq!([ours.len(), stock.len()], [FRAME_SAMPLES; 2]);
+        let noise: f64 =
+            ours.iter().zip(&stock).map(|(&a, &b)| (f64::from(a) - f64::from(b)).powi(2)).sum();
+        10.0 * (noise / stock.iter().map(|&sample| f64::from(sample).powi(2)).sum::<f64>()).log10()
+    });
+    // Generated weights have near ties, so rounding changes a code in about one frame of seven.
+    // A fault in a kernel would spoil every frame.
+    assert!(decibels.iter().filter(|&&level| level < -50.0).count() >= 3, "{decibels:?}");
 }
