@@ -179,7 +179,9 @@ def main() -> None:
         for work, values in figures.items():
             own, cells = values.pop("Lariat"), []
             for name, other in values.items():
-                ratios = [a / b if "/s" in work else b / a for a, b in zip(own, other, strict=False)]
+                ratios = [
+                    a / b if "/s" in work else b / a for a, b in zip(own, other, strict=False)
+                ]
                 cells.append(f"{name} {spread(ratios)}")
             print(f"| {model} | {work} | {spread(own)} | {'; '.join(cells)} |", flush=True)
 

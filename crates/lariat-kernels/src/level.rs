@@ -34,8 +34,9 @@ impl Level {
                 return Err(format!("{LIMIT_VARIABLE} is {limit:?}; it must be auto, {names}"));
             }
         };
-        if cfg!(unoptimized) {
-            return Ok(Err("lariat-kernels was compiled without optimisation"));
+        // The checks of a debug build are inside the innermost loops.
+        if cfg!(unoptimized) || cfg!(debug_assertions) {
+            return Ok(Err("lariat-kernels was compiled for debugging"));
         }
         let available = Self::available();
         Ok(available.iter().copied().rfind(|level| allowed.contains(&level.name())).ok_or(

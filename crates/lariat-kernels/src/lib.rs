@@ -6,7 +6,7 @@
 //!
 //! The algorithms are safe Rust over the vector interface of `simd`. `unsafe` is in that module, in
 //! `tensor` and `job`, and where a task takes its own part of a buffer that threads share.
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_macros, unused_variables))]
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused, unreachable_code))]
 #![allow(clippy::needless_range_loop, reason = "counted loops over registers unroll reliably")]
 
 mod attention;

@@ -2,6 +2,7 @@
 //!
 //! Scores are kept as powers of two. The sums are in floats, whatever the keys and values are in.
 
+mod block;
 mod single;
 mod tiled;
 
