@@ -124,7 +124,7 @@ def launch(
         try:
             server = Server(port, process.pid, 0, {"logit_bias": dict.fromkeys(end_tokens, -100)})
             while not server.launch_seconds:
-                if process.poll() is not None or time.perf_counter() - began > 300:
+                if process.poll() is not None or time.perf_counter() - began > 60:
                     raise ChildProcessError(f"{command[0]} did not start")
                 with contextlib.suppress(ConnectionError):
                     first_request(server)
