@@ -10,6 +10,7 @@
 #![allow(clippy::needless_range_loop, reason = "counted loops over registers unroll reliably")]
 
 mod attention;
+mod filter_bank;
 mod format;
 mod job;
 mod layout;
@@ -24,6 +25,7 @@ mod tensor;
 mod tests;
 
 pub use attention::{Attention, attention};
+pub use filter_bank::{Signal, filter_bank};
 pub use format::Format;
 pub use job::{Job, Workspace};
 pub use layout::{concatenate, overlap_add, transpose};

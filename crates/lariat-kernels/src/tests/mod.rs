@@ -2,6 +2,7 @@
 //! strides, and on 1 to 8 threads.
 
 mod attention;
+mod filter_bank;
 mod jobs;
 mod product;
 mod values;
