@@ -8,6 +8,9 @@ from pathlib import Path
 
 OPENING = """Lariat includes the following works, unchanged but for llama-cpp-sys-4's own patches.
 The source of each, which the MPL-2.0 entitles you to, is the Rust crate of that name and version.
+
+The pronouncing dictionaries are those of misaki (https://github.com/hexgrad/misaki), by hexgrad,
+under the Apache-2.0 licence. Lariat has merged and packed them.
 """
 PREFIXES = ("license", "licence", "copying", "notice", "unlicense")
 

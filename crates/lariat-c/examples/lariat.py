@@ -37,6 +37,8 @@ SIGNATURES: dict[str, list[Any]] = {
     "cancel": [Handle],
     "push_audio": [Handle, c.c_void_p, c.c_size_t],
     "end_audio": [Handle],
+    "push_text": [Handle, c.c_char_p],
+    "end_text": [Handle],
     "task_free": [Handle],
 }
 
@@ -101,6 +103,12 @@ class Task:
 
     def end_audio(self) -> None:
         self.library.call("end_audio", self.handle)
+
+    def push_text(self, piece: str) -> None:
+        self.library.call("push_text", self.handle, piece.encode())
+
+    def end_text(self) -> None:
+        self.library.call("end_text", self.handle)
 
     def __enter__(self) -> Self:
         return self

@@ -166,6 +166,13 @@ LariatStatus lariat_push_audio(LariatTask task, const float *samples, size_t sam
 // Ends the audio of a "transcribe_live" task, which then settles its last words and ends.
 LariatStatus lariat_end_audio(LariatTask task);
 
+// Gives the next piece of its text, in whole characters of UTF-8, to a "speak_live" task.
+// If the task has ended it is CANCELLED, and the task's last event tells why.
+LariatStatus lariat_push_text(LariatTask task, const char *piece);
+
+// Ends the text of a "speak_live" task, which then speaks the rest and ends.
+LariatStatus lariat_end_text(LariatTask task);
+
 // Frees the task, and cancels it if it is running. While another thread polls it this is misuse:
 // cancel it, and free it once that poll has returned.
 LariatStatus lariat_task_free(LariatTask task);

@@ -159,6 +159,23 @@ pub extern "C" fn lariat_end_audio(task: LariatTask) -> LariatStatus {
     guarded(|| TASKS.get(task)?.end_audio())
 }
 
+/// Gives the next piece of its text, in whole characters of UTF-8, to a "speak_live" task.
+/// If the task has ended it is CANCELLED, and the task's last event tells why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_push_text(task: LariatTask, piece: *const c_char) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a C string, or null.
+        let piece = unsafe { text("piece", piece) }?;
+        TASKS.get(task)?.push_text(piece)
+    })
+}
+
+/// Ends the text of a "speak_live" task, which then speaks the rest and ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_end_text(task: LariatTask) -> LariatStatus {
+    guarded(|| TASKS.get(task)?.end_text())
+}
+
 /// Frees the task, and cancels it if it is running. While another thread polls it this is misuse:
 /// cancel it, and free it once that poll has returned.
 #[unsafe(no_mangle)]

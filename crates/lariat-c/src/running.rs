@@ -1,10 +1,10 @@
-//! A task, which one thread polls while others cancel it or give it audio.
+//! A task, which one thread polls while others cancel it or give it input.
 
 use std::task::Poll;
 use std::time::Duration;
 
-use lariat::{Blocking, CancelHandle, LiveAudio};
-use lariat_wire::Started;
+use lariat::{Blocking, CancelHandle};
+use lariat_wire::{Input, Started};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::event::{Delivery, LariatEvent};
@@ -13,7 +13,7 @@ use crate::status::{Failure, Result};
 pub struct Running {
     cancel: CancelHandle,
     reader: Mutex<Reader>,
-    audio: Mutex<Option<LiveAudio>>,
+    input: Mutex<Option<Input>>,
 }
 
 #[derive(Default)]
@@ -24,10 +24,10 @@ struct Reader {
 }
 
 impl Running {
-    pub fn new(Started { task, audio }: Started) -> Self {
+    pub fn new(Started { task, input }: Started) -> Self {
         let cancel = task.cancel_handle();
         let reader = Reader { work: Some(task.blocking()), delivered: None };
-        Self { cancel, reader: Mutex::new(reader), audio: Mutex::new(audio) }
+        Self { cancel, reader: Mutex::new(reader), input: Mutex::new(input) }
     }
 
     pub fn poll(&self, patience: Duration) -> Result<LariatEvent> {
@@ -46,11 +46,31 @@ impl Running {
     }
 
     pub fn push_audio(&self, samples: &[f32]) -> Result {
-        Ok(self.audio.lock().as_mut().ok_or_else(takes_no_audio)?.blocking_push(samples)?)
+        let Some(Input::Audio(audio)) = &mut *self.input.lock() else {
+            return Err(takes_no_audio());
+        };
+        Ok(audio.blocking_push(samples)?)
     }
 
     pub fn end_audio(&self) -> Result {
-        self.audio.lock().take().map(drop).ok_or_else(takes_no_audio)
+        self.input
+            .lock()
+            .take_if(|input| matches!(input, Input::Audio(_)))
+            .map(drop)
+            .ok_or_else(takes_no_audio)
+    }
+
+    pub fn push_text(&self, piece: &str) -> Result {
+        let Some(Input::Text(text)) = &mut *self.input.lock() else { return Err(takes_no_text()) };
+        Ok(text.blocking_push(piece)?)
+    }
+
+    pub fn end_text(&self) -> Result {
+        self.input
+            .lock()
+            .take_if(|input| matches!(input, Input::Text(_)))
+            .map(drop)
+            .ok_or_else(takes_no_text)
     }
 
     /// Drops the work and the last event. It is refused during a poll, which would otherwise return
@@ -66,4 +86,8 @@ impl Running {
 
 fn takes_no_audio() -> Failure {
     Failure::misuse("the task is not a live transcription, or its audio has been ended")
+}
+
+fn takes_no_text() -> Failure {
+    Failure::misuse("the task is not live speech, or its text has been ended")
 }

@@ -115,6 +115,25 @@ def test_speech_comes_as_raw_samples(load):
     assert any(samples)
 
 
+def test_pushed_text_is_spoken_from_its_first_clause_with_its_words(load):
+    piper = "hf://rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    with load(piper).start("speak_live", options={"speed": 1.5}) as task:
+        task.push_text("Well, Zo")
+        events = iter(task)
+        [first] = next(value for name, value in events if name == "words")
+        assert (first["text"], first["bytes"]) == ("Well,", {"start": 0, "end": 5})
+        with pytest.raises(LariatError, match="not a live transcription"):
+            task.end_audio()
+        task.push_text("ë is here.")
+        task.end_text()
+        *rest, (_, speech) = events
+        with pytest.raises(LariatError, match="has been ended"):
+            task.push_text("More.")
+    words = [word for name, value in rest if name == "words" for word in value]
+    assert [word["text"] for word in words] == ["Zoë", "is", "here."]
+    assert first["end"] <= words[0]["start"] < words[-1]["end"] <= speech["duration"]
+
+
 def test_whisper_hears_a_file_samples_and_a_stream_alike(load):
     engine, (samples, rate) = load("hf://openai/whisper-tiny"), spoken_samples()
     from_file = engine.run("transcribe", audio={"path": str(SPOKEN)})

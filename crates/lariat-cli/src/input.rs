@@ -19,15 +19,23 @@ pub fn decoded<R: Read>(source: R) -> impl Read + use<R> {
 /// All the text of `source`, with nothing taken out.
 pub fn read_exactly(source: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
-    let unreadable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{name} {why}"));
     let limit = MAX_TEXT_BYTES as u64 + 1;
     decoded(source)
         .take(limit)
         .read_to_end(&mut bytes)
-        .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+        .map_err(|error| Failure::Usage(format!("{name} cannot be read: {error}")))?;
     if bytes.len() > MAX_TEXT_BYTES {
-        return Err(unreadable(&format!("is above the limit of {MAX_TEXT_BYTES} bytes")));
+        return Err(too_long(name));
     }
+    text_of(bytes, name)
+}
+
+pub fn too_long(name: &str) -> Failure {
+    Failure::Usage(format!("{name} is above the limit of {MAX_TEXT_BYTES} bytes"))
+}
+
+pub fn text_of(bytes: Vec<u8>, name: &str) -> Result<String> {
+    let unreadable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{name} {why}"));
     if bytes.contains(&0) {
         return Err(unreadable(&"has NUL characters, so it is not UTF-8 text; save it as UTF-8"));
     }
@@ -45,8 +53,11 @@ pub fn read_file(path: &Path) -> Result<String> {
 
 /// Text without what an editor adds: a byte-order mark, carriage returns and final newlines.
 pub fn tidy(text: &str) -> String {
-    let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
-    text.trim_end_matches('\n').to_owned()
+    without_editor_marks(text).trim_end_matches('\n').to_owned()
+}
+
+pub fn without_editor_marks(text: &str) -> String {
+    text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Standard input, unless it is a terminal.
@@ -54,13 +65,19 @@ pub fn piped() -> Result<Option<String>> {
     if io::stdin().is_terminal() {
         return Ok(None);
     }
-    let (_reading, done) = mpsc::channel::<()>();
+    let _reading = note_if_slow();
+    read_exactly(io::stdin(), "standard input").map(Some)
+}
+
+/// Says why nothing is happening, unless the result is dropped within a few seconds.
+pub fn note_if_slow() -> mpsc::Sender<()> {
+    let (reading, done) = mpsc::channel();
     std::thread::spawn(move || {
         if done.recv_timeout(Duration::from_secs(3)) == Err(mpsc::RecvTimeoutError::Timeout) {
             note("Waiting for standard input to end. To give none, add </dev/null.");
         }
     });
-    read_exactly(io::stdin(), "standard input").map(Some)
+    reading
 }
 
 /// The argument, then standard input, with a blank line between them if there are both.
@@ -69,9 +86,11 @@ pub fn argument_and_piped(argument: Option<&str>, what: &str) -> Result<String> 
     let parts: Vec<_> =
         argument.into_iter().chain([piped.as_str()]).filter(|part| !part.is_empty()).collect();
     if parts.is_empty() {
-        return Err(Failure::Usage(format!(
-            "there is no {what}; give it as an argument or on standard input"
-        )));
+        return Err(missing(what));
     }
     Ok(parts.join("\n\n"))
+}
+
+pub fn missing(what: &str) -> Failure {
+    Failure::Usage(format!("there is no {what}; give it as an argument or on standard input"))
 }

@@ -1,5 +1,6 @@
 //! The `lariat` command.
 
+mod arriving_text;
 mod atomic_file;
 mod commands;
 mod driver;
@@ -13,6 +14,7 @@ mod output;
 mod progress;
 mod reply_display;
 mod sampling_args;
+mod sound_output;
 mod text_args;
 mod validate;
 

@@ -105,6 +105,16 @@ impl ModelArgs {
         })
     }
 
+    /// Whether a setting is given that only GGUF models have.
+    pub fn needs_llama_cpp(&self) -> bool {
+        let counts = [self.context, self.cache_ram, self.image_tokens];
+        self.projector.is_some()
+            || self.cache_type.is_some()
+            || counts.iter().any(Option::is_some)
+            || !self.rpc.is_empty()
+            || matches!(self.device, DeviceArg::Gpu)
+    }
+
     pub fn engine_config(&self) -> EngineConfig {
         EngineConfig::new().isolation(match self.isolation {
             IsolationArg::Thread => Isolation::Thread,

@@ -61,6 +61,10 @@ pub enum Feature {
     Rerank,
     /// Answering typed questions about a state.
     Decide,
+    /// Speech whose events say when each word is heard.
+    SpokenWords,
+    /// Speech that differs from one seed to another.
+    VariedSpeech,
 }
 
 impl fmt::Display for Feature {
@@ -89,6 +93,8 @@ impl fmt::Display for Feature {
             Self::Embed => "embedding",
             Self::Rerank => "reranking",
             Self::Decide => "deciding",
+            Self::SpokenWords => "timing spoken words",
+            Self::VariedSpeech => "varying speech by seed",
         })
     }
 }

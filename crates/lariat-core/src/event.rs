@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Logprob, Message, Pcm, Progress, Segment, ToolCallDelta};
+use crate::{Logprob, Message, Pcm, Progress, Segment, SpokenWord, ToolCallDelta};
 
 /// Something that happened while a task ran.
 ///
@@ -42,6 +42,8 @@ pub enum Event {
     /// A guess at the live speech since the last segment. It replaces the guess before it, and
     /// an empty one withdraws that.
     Provisional(String),
+    /// The words that start in the next [`Audio`](Self::Audio) event.
+    Words(Vec<SpokenWord>),
 }
 
 impl Event {

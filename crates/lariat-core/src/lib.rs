@@ -20,6 +20,7 @@ mod logprob;
 mod message;
 mod model;
 mod options;
+pub mod passages;
 mod progress;
 pub mod prompt;
 mod provider;

@@ -185,6 +185,8 @@ pub enum Runtime {
     Whisper,
     /// One that has no variant here. [`ModelInfo::backend`] names it.
     Other,
+    /// rten, for Piper and Kokoro voices.
+    Rten,
 }
 
 /// A loaded model, and the settings that it really runs with.
@@ -219,6 +221,9 @@ pub struct ModelInfo {
     pub kernels: Option<String>,
     /// How many requests run at once.
     pub parallel: usize,
+    /// The names of the voices that it can speak in, with the default first.
+    #[serde(default)]
+    pub voices: Vec<String>,
     /// What it can do.
     pub capabilities: Capabilities,
 }

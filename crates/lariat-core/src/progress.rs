@@ -22,7 +22,7 @@ pub enum Stage {
     Prefill,
     /// Speaking, in bytes of the text that have been spoken.
     Speak,
-    /// The vocoder has begun to turn speech codes into sound. In frames made so far.
+    /// The model has begun to turn speech codes or phonemes into sound. In frames made so far.
     Vocode,
     /// Transcribing, in milliseconds of audio.
     Transcribe,

@@ -109,6 +109,22 @@ pub enum Signature {
     /// A folder of safetensors whose `config.json` has this `model_type`. It is run as it is,
     /// where any other such folder is imported to GGUF.
     ModelType(&'static str),
+    /// An ONNX file, which has no magic bytes.
+    Onnx,
+}
+
+impl Signature {
+    /// Whether a file that starts with these bytes has it.
+    pub fn marks(self, start: &[u8]) -> bool {
+        match self {
+            Self::Magic(magic) => start.starts_with(magic),
+            Self::ModelType(_) => false,
+            // Protobuf's field 1 with a small version, and then one of the fields 2 to 8.
+            Self::Onnx => {
+                matches!(start, [0x08, 1..=32, 0x12 | 0x1A | 0x22 | 0x28 | 0x32 | 0x3A | 0x42, ..])
+            }
+        }
+    }
 }
 
 /// Local files to load, with the caller's settings.

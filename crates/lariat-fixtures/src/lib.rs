@@ -13,9 +13,10 @@ mod speech;
 mod talk;
 mod templates;
 mod vision;
+mod voices;
 
 pub use direct::{Trace, trace};
-pub use downloads::checkpoint_folder;
+pub use downloads::{checkpoint_folder, model_file};
 pub use encoders::{
     MINILM, MS_MARCO, MULTILINGUAL_MINILM, decoder_embedder, decoder_reranker, encoder_fixture,
     recorded_results, tiny_bert, tiny_laya,
@@ -27,6 +28,7 @@ pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
 pub use talk::{SPANISH, Talk, WHISPER, words};
 pub use templates::real_templates;
 pub use vision::{gemma4_projector, picture, plain_png};
+pub use voices::{KOKORO, Kokoro, PIPER, SENTENCES, WHISPER_BASE, word_errors};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

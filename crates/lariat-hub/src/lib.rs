@@ -18,6 +18,7 @@ mod source;
 mod store;
 mod urls;
 mod variant;
+mod voices;
 mod wait;
 
 pub use net::Proxies;

@@ -111,7 +111,7 @@ fn change_stamp(path: &Path) -> io::Result<String> {
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {
     let name = path.display().to_string();
-    let is_file_name = [".gguf", ".litertlm"].iter().any(|suffix| name.ends_with(suffix));
+    let is_file_name = [".gguf", ".litertlm", ".onnx"].iter().any(|suffix| name.ends_with(suffix));
     Error::model(match error.kind() {
         ErrorKind::NotFound if is_repo(&name) && !is_file_name => {
             format!("{name} does not exist; for a Hugging Face repository, write hf://{name}")

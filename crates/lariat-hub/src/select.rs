@@ -7,7 +7,7 @@ use lariat_core::{Error, Result};
 
 use crate::source::Part;
 use crate::variant::Variant;
-use crate::{Checkpoint, Resolved, shards};
+use crate::{Checkpoint, Resolved, shards, voices};
 
 /// The most files that a repository or folder may list.
 pub(crate) const MAX_FILES: usize = 50_000;
@@ -58,23 +58,33 @@ const CHECKPOINT_METADATA: &[&str] = &[
 pub(crate) type Names<'a> = BTreeSet<&'a str>;
 
 pub(crate) enum Selection {
-    Files { weights: Vec<String>, projector: Option<String> },
-    Checkpoint { metadata: Vec<String>, weights: Vec<String> },
+    /// A backend finds the `companions` by itself, from the path of the weights.
+    Files {
+        weights: Vec<String>,
+        projector: Option<String>,
+        companions: Vec<String>,
+    },
+    Checkpoint {
+        metadata: Vec<String>,
+        weights: Vec<String>,
+    },
 }
 
 impl Selection {
     pub fn names(&self) -> Vec<&str> {
-        let (first, rest) = match self {
-            Self::Files { weights, projector } => (weights, projector.as_slice()),
-            Self::Checkpoint { metadata, weights } => (metadata, weights.as_slice()),
+        let lists: [&[String]; 3] = match self {
+            Self::Files { weights, projector, companions } => {
+                [weights, projector.as_slice(), companions]
+            }
+            Self::Checkpoint { metadata, weights } => [metadata, weights, &[]],
         };
-        first.iter().chain(rest).map(String::as_str).collect()
+        lists.into_iter().flatten().map(String::as_str).collect()
     }
 
     /// The selection as paths in `dir`. `origin` and `fingerprint` identify a checkpoint.
     pub fn locate(&self, dir: &Path, part: &Part, origin: String, fingerprint: String) -> Resolved {
         match self {
-            Self::Files { weights, projector } => Resolved::Files {
+            Self::Files { weights, projector, .. } => Resolved::Files {
                 weights: weights.iter().map(|name| dir.join(name)).collect(),
                 projector: projector.as_ref().map(|name| dir.join(name)),
             },
@@ -92,9 +102,29 @@ impl Selection {
 pub(crate) fn select(names: &Names, part: &Part, place: &str) -> Result<Selection> {
     let (special, models): (BTreeSet<_>, _) =
         models(names).into_iter().partition(|name| Variant::of(name) == Variant::Special);
+    let voices = voices::all(names, place);
+    let listed = |others: BTreeSet<String>| {
+        others.into_iter().chain(voices.iter().map(|name| name.to_string())).collect()
+    };
+    let has_only_voices = models.is_empty()
+        && !voices.is_empty()
+        && !names.iter().any(|name| name.ends_with(".safetensors"));
     let (chosen, projector) = match part {
-        Part::File(file) if names.contains(file.as_str()) => (file, None),
-        Part::File(file) => return Err(absent(place, &format!("file {file}"), &models | &special)),
+        Part::File(file) if names.contains(file.as_str()) => (file.as_str(), None),
+        Part::File(file) => {
+            return Err(absent(place, &format!("file {file}"), listed(&models | &special)));
+        }
+        _ if has_only_voices => match voices::preferred(&voices).filter(|_| *part == Part::Default)
+        {
+            Some(voice) => (voice, None),
+            None => {
+                return Err(absent(
+                    place,
+                    "default for its ONNX voices, so name a file",
+                    listed(models),
+                ));
+            }
+        },
         _ if models.is_empty() => return checkpoint(names, special, place),
         _ => {
             let Some(best) = best_model(&models, part) else {
@@ -102,13 +132,17 @@ pub(crate) fn select(names: &Names, part: &Part, place: &str) -> Result<Selectio
                 let wanted = format!("quantization {}", part.quantization().unwrap_or_default());
                 return Err(absent(place, &wanted, known.collect()));
             };
-            (best, projector_for(best, names))
+            (best.as_str(), projector_for(best, names))
         }
     };
     let weights = shards::all(chosen);
     match weights.iter().find(|shard| !names.contains(shard.as_str())) {
         Some(shard) => Err(Error::model(format!("{place} lacks the shard {shard}"))),
-        None => Ok(Selection::Files { weights, projector }),
+        None => Ok(Selection::Files {
+            weights,
+            projector,
+            companions: voices::companions(chosen, names),
+        }),
     }
 }
 

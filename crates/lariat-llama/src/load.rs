@@ -155,6 +155,9 @@ impl Loading<'_> {
             (Some(family), Some((path, header))) => {
                 family.check_projector(header)?;
                 self.info.capabilities.set(family.feature(), None);
+                if matches!(family, Family::Speaker(_)) {
+                    self.info.capabilities.set(Feature::VariedSpeech, None);
+                }
                 return self.speech(path, family).map(Some);
             }
             (Some(family), None) => {

@@ -4,6 +4,7 @@ mod audio;
 mod image;
 
 pub use audio::{
-    AudioReader, Utterances, WavWriter, Window, WindowedAudio, Windower, audible, to_s16le, to_wav,
+    AudioEncoder, AudioFormat, AudioReader, Ending, Resampler, Utterances, WavWriter, Window,
+    WindowedAudio, Windower, audible, to_s16le, to_wav,
 };
 pub use image::{Rgb, decode_image, decode_image_within, image_size_within};

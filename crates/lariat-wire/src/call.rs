@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lariat::{Error, LiveAudio, Result, Task};
+use lariat::{Error, LiveAudio, LiveText, Result, Task};
 use lariat_core::json::{Fields, SizeLimits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,24 +24,38 @@ pub struct Call<'a> {
 pub struct Started {
     /// It ends with the JSON of the `done` event.
     pub task: Task<String>,
-    /// Takes the samples of a live transcription.
-    pub audio: Option<LiveAudio>,
+    /// What a live task takes while it runs.
+    pub input: Option<Input>,
+}
+
+/// The caller's end of a live task.
+pub enum Input {
+    /// For a transcription.
+    Audio(LiveAudio),
+    /// For speech.
+    Text(LiveText),
 }
 
 /// What a method's body gives: a task that ends with a `T`.
 pub trait Work<T> {
-    fn into_parts(self) -> (Option<LiveAudio>, Task<T>);
+    fn into_parts(self) -> (Option<Input>, Task<T>);
 }
 
 impl<T> Work<T> for Task<T> {
-    fn into_parts(self) -> (Option<LiveAudio>, Task<T>) {
+    fn into_parts(self) -> (Option<Input>, Task<T>) {
         (None, self)
     }
 }
 
 impl<T> Work<T> for (LiveAudio, Task<T>) {
-    fn into_parts(self) -> (Option<LiveAudio>, Task<T>) {
-        (Some(self.0), self.1)
+    fn into_parts(self) -> (Option<Input>, Task<T>) {
+        (Some(Input::Audio(self.0)), self.1)
+    }
+}
+
+impl<T> Work<T> for (LiveText, Task<T>) {
+    fn into_parts(self) -> (Option<Input>, Task<T>) {
+        (Some(Input::Text(self.0)), self.1)
     }
 }
 
@@ -68,7 +82,7 @@ impl<'a> Call<'a> {
         W: Work<T>,
     {
         self.fields.finish().and(self.buffers.finish())?;
-        let (audio, task) = work().into_parts();
-        Ok(Started { task: task.timeout(timeout).and_then(done_json), audio })
+        let (input, task) = work().into_parts();
+        Ok(Started { task: task.timeout(timeout).and_then(done_json), input })
     }
 }

@@ -13,7 +13,7 @@ mod method;
 mod methods;
 mod schema;
 
-pub use call::Started;
+pub use call::{Input, Started};
 pub use config::engine_config;
 pub use events::{event_json, failure_json};
 pub use lariat_core::json::{Fields, Refusal, SizeLimits, refuse_repeats};

@@ -58,6 +58,11 @@ pub const ON_ENGINE: &[Method<Engine>] = &[
     ) -> Speech {
         engine.speak(text, &speaker.into_iter().fold(options, SpeechOptions::speaker))
     }),
+    method!("speak_live"(
+        engine;; options: SpeechOptions => without_speaker, speaker: Option<Media> => speaker_of
+    ) -> Speech {
+        engine.speak_live(&speaker.into_iter().fold(options, SpeechOptions::speaker))
+    }),
     method!("transcribe"(engine; audio: Media => audio_of; options: TranscribeOptions) -> Transcript {
         engine.transcribe(audio, &options)
     }),

@@ -91,6 +91,7 @@ fn cancel_points(projector: &str) -> Result {
     // One copy of the weights serves both sides: where they lie in memory matters more than cancel points.
     let mut backend = lariat_llama::load(&spec, monitor)?.backend;
     let job = Job::Speak(lariat_core::Speak {
+        offset: None,
         text: SENTENCE.into(),
         options: seeded().max_frames(8),
         streamed: true,

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use lariat::{Engine, EngineConfig, Isolation, ModelConfig, TranscribeOptions, Transcript};
 use lariat_fixtures::{Talk, WHISPER};
-use support::{Result, median, ms_until_idle, report, worst};
+use support::{Result, median, ms_until_idle, peak_mb, report, worst};
 
 const RUNS: usize = 5;
 
@@ -88,13 +88,4 @@ fn cancel(engine: &Engine, clip: &Path, seconds: f64) -> Result {
     );
     report(longest <= seconds * 100.0, line);
     Ok(())
-}
-
-fn peak_mb(engine: &Engine) -> Result<f64> {
-    let status = std::fs::read_to_string(format!(
-        "/proc/{}/status",
-        engine.worker_pid().ok_or("no worker")?
-    ))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
-    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }

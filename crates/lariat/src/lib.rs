@@ -61,14 +61,16 @@ pub use lariat_core::{
     Ranking, RerankOptions,
 };
 pub use lariat_core::{
-    AudioSource, Pcm, Segment, Speech, SpeechOptions, TranscribeOptions, Transcript,
+    AudioSource, Pcm, Segment, Speech, SpeechOptions, SpokenWord, TranscribeOptions, Transcript,
 };
 pub use lariat_core::{
     FinishReason, Format, ImageSource, IntoMessages, Logprob, Message, Part, Reply, Role,
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
 pub use lariat_media::WavWriter;
-pub use live::LiveAudio;
+pub use live::{LiveAudio, LiveText};
+#[doc(hidden)]
+pub use os::release_freed_memory;
 #[cfg(feature = "llama")]
 pub use rpc::serve_rpc;
 pub use session::{ChatSession, Restored};

@@ -23,3 +23,13 @@ pub fn process_cpu_time() -> std::time::Duration {
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
+
+/// Gives the system back the memory that has been freed. glibc keeps what lies between blocks that
+/// are in use, which after a model of many small tensors can be hundreds of megabytes.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -10,6 +10,8 @@ pub static ALL: &[&dyn Provider] = &[
     &lariat_litert::LiteRtLm,
     #[cfg(feature = "whisper")]
     &lariat_whisper::Whisper,
+    #[cfg(feature = "voice")]
+    &lariat_voice::Rten,
     #[cfg(all(test, unix))]
     &crate::tests::scripted::Scripted,
     #[cfg(all(test, unix))]

@@ -13,10 +13,11 @@ use crate::providers;
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 /// Models that users meet in builds without their backend, and the cargo feature that adds it.
-const OPTIONAL: [(&str, &str, Signature); 3] = [
+const OPTIONAL: [(&str, &str, Signature); 4] = [
     ("a GGUF model", "llama", Signature::Magic(b"GGUF")),
     ("a LiteRT-LM bundle", "litert", Signature::Magic(b"LITERTLM")),
     ("a Whisper model", "whisper", Signature::ModelType("whisper")),
+    ("an ONNX model", "voice", Signature::Onnx),
 ];
 
 /// The provider of a file, by its first bytes.
@@ -25,7 +26,7 @@ pub fn provider_of_file(path: &Path) -> Result<&'static dyn Provider> {
     File::open(path)
         .and_then(|file| file.take(512).read_to_end(&mut start))
         .map_err(|error| Error::model(format!("{} cannot be read: {error}", path.display())))?;
-    provider_with(|signature| magic(signature).is_some_and(|magic| start.starts_with(magic)))?
+    provider_with(|signature| signature.marks(&start))?
         .ok_or_else(|| Error::model(format!("{} {}", path.display(), describe(&start))))
 }
 
@@ -73,6 +74,6 @@ fn describe(start: &[u8]) -> &'static str {
     } else if start.get(8..10) == Some(b"{\"") {
         "is a safetensors file; name the folder that holds it and its config.json"
     } else {
-        "is not a model: it does not start as a GGUF file or a LiteRT-LM bundle does"
+        "is not a model: it does not start as a GGUF file, a LiteRT-LM bundle or an ONNX file does"
     }
 }

@@ -27,6 +27,7 @@ impl Inspect {
         }
         let fields = match model.runtime {
             Runtime::LiteRtLm => bundle_fields(&model),
+            Runtime::Rten => voice_fields(&model),
             _ => gguf_fields(&model),
         };
         let known = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -65,6 +66,20 @@ fn gguf_fields(model: &Description) -> Fields {
         ("licence", key("general.license")),
         ("projector", model.projector.as_ref().map(|file| file.display().to_string())),
     ]
+}
+
+fn voice_fields(model: &Description) -> Fields {
+    let voices = model.metadata.get("general.voices").and_then(Value::as_array);
+    let names = voices.map(|names| names.iter().map(text).collect::<Vec<_>>().join(", "));
+    let mut fields = gguf_fields(model);
+    fields.retain(|(name, _)| !["chat template", "licence"].contains(name));
+    let fact = |name: &str| model.metadata.get(name).map(text);
+    fields.extend([
+        ("language", fact("general.language")),
+        ("voices", names.map(|names| if names.is_empty() { "none found".into() } else { names })),
+        ("licence", fact("general.license").or(Some("not stated for this voice".into()))),
+    ]);
+    fields
 }
 
 fn bundle_fields(model: &Description) -> Fields {

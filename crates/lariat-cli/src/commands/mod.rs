@@ -23,7 +23,7 @@ use clap::Subcommand;
 
 use crate::failure::Result;
 use crate::validate;
-pub use {speak::SPEAKER, transcribe::RECOGNIZER};
+pub use {speak::default_speaker, transcribe::RECOGNIZER};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -11,6 +11,8 @@ const LEAK_MIB_PER_CYCLE: f64 = 1.0;
 /// The worker's anonymous and swapped bytes. RSS would also count pages of the model file,
 /// which the system maps in and out as it likes.
 pub fn measure(engine: &Engine) -> Option<f64> {
+    // In this process, what the allocator has free differs from one load's threads to the next's.
+    lariat::release_freed_memory();
     let pid = engine.worker_pid().unwrap_or(std::process::id());
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kib = |field| {

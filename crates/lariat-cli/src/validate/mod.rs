@@ -12,7 +12,7 @@ mod tts;
 
 use clap::Subcommand;
 
-use crate::commands::SPEAKER;
+use crate::commands::default_speaker;
 use crate::failure::Result;
 use crate::model_args::{ModelArgs, STARTER};
 use report::Report;
@@ -37,7 +37,10 @@ impl Pack {
             Self::Text(model) => {
                 common::run(&Subject::new(&model, STARTER), &text::Text, &mut report)
             }
-            Self::Tts(model) => common::run(&Subject::new(&model, SPEAKER), &tts::Tts, &mut report),
+            Self::Tts(model) => {
+                let default = default_speaker(&model, &lariat::SpeechOptions::new());
+                common::run(&Subject::new(&model, default), &tts::Tts, &mut report);
+            }
             Self::Stt(pack) => pack.run(&mut report)?,
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
             Self::Lifecycle(pack) => pack.run(&mut report),

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use lariat::{Blocking, Engine, Error, Event, Pcm, Sampling, Speech, SpeechOptions, Stage, Task};
+use lariat::{
+    Blocking, Engine, Error, Event, Feature, Pcm, Sampling, Speech, SpeechOptions, Stage, Task,
+};
 
 use super::common::Workload;
 use super::report::{Problem, Report, Verdict, judge};
@@ -38,12 +40,19 @@ impl Workload for Tts {
 
     fn invalid_requests(&self, engine: &Engine) -> Vec<Task<Speech>> {
         let options = SpeechOptions::new;
+        // Only a model that copies a recorded voice looks at the recording.
+        let has_named_voices = engine.model().is_some_and(|model| !model.voices.is_empty());
+        let bad_voice = match has_named_voices {
+            true => options().voice("no such voice"),
+            false => options().speaker(Pcm::new(vec![0.1; 800], 24_000)),
+        };
         vec![
             engine.speak(" ", &options()),
             engine.speak(TEXT, &options().language("no such language")),
             engine.speak(TEXT, &options().max_frames(0)),
             engine.speak(TEXT, &options().sampling(Sampling::new().temperature(f32::NAN))),
-            engine.speak(TEXT, &options().speaker(Pcm::new(vec![0.1; 800], 24_000))),
+            engine.speak(TEXT, &options().speed(0.0)),
+            engine.speak(TEXT, &bad_voice),
         ]
     }
 
@@ -137,7 +146,13 @@ fn same_seed(subject: &Subject) -> Verdict {
         Ok(subject.outcome(subject.engine.synthesize(TEXT, &seeded(seed)))?.audio.samples)
     };
     let first = samples(SEED)?;
-    judge(samples(SEED + 1)? != first, "another seed gave the same samples")?;
+    let varies = subject
+        .engine
+        .model()
+        .is_some_and(|model| model.capabilities.supports(Feature::VariedSpeech));
+    let fault =
+        if varies { "another seed gave the same samples" } else { "a model without noise varied" };
+    judge((samples(SEED + 1)? != first) == varies, fault)?;
     let mut cancelled = speak(subject);
     cancelled.next();
     drop(cancelled);

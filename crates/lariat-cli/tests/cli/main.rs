@@ -14,4 +14,6 @@ mod server;
 mod speech;
 mod support;
 mod text;
+#[cfg(feature = "voice")]
+mod voices;
 mod whisper;

@@ -61,7 +61,7 @@ fn a_refused_request_leaves_the_old_file_and_nothing_else() {
         run(&mut speak(&path, args), "").fails(2, cause);
     }
     run(on(ASR, &["speak", "Hi"]).arg("-o").arg(&path), "").fails(2, "is a speech recogniser");
-    run(&mut speak(&path.with_extension("mp3"), &["Hi"]), "").fails(2, "writes WAV, not mp3");
+    run(&mut speak(&path.with_extension("aac"), &["Hi"]), "").fails(2, "or pcm, not aac");
     run(&mut speak(&folder.path().join("no/folder.wav"), &["Hi"]), "")
         .fails(2, "cannot be written");
     run(&mut speak("-".as_ref(), &["Hi", "--json"]), "").fails(2, "standard output");

@@ -19,6 +19,8 @@ TINY_VISION = CRATES / "lariat-import/tests/fixtures/smolvlm"
 SMOLVLM = "hf://HuggingFaceTB/SmolVLM-256M-Instruct"
 SMOLLM2 = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
+PIPER = "hf://rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+WHISPER = "hf://openai/whisper-base"
 # With this, the endless model outlasts its test.
 LONG_CONTEXT = "--context=131072"
 

@@ -21,9 +21,11 @@ from serving import (
     KEY,
     LONG_CONTEXT,
     MINILM,
+    PIPER,
     SMOLLM2,
     SMOLVLM,
     SPOKEN_WAV,
+    WHISPER,
     Server,
     generated,
     serve,
@@ -220,6 +222,24 @@ def test_speech(client: OpenAI) -> None:
         **request, response_format="pcm"
     ) as pcm:
         assert b"".join(pcm.iter_bytes()) == samples != b""
+
+
+def test_a_real_voice_is_understood_in_every_format():
+    request = {"model": "voice", "input": "The capital of Japan is Tokyo.", "voice": "alloy"}
+    request["extra_body"] = {"seed": 1}
+    models = f"--model=voice={PIPER}", f"--model=ears={WHISPER}"
+    with serve(*models) as server, client_of(server) as client:
+        for kind, media in {"mp3": "mpeg", "opus": "ogg", "flac": "flac", "wav": "wav"}.items():
+            for more in ({}, {"stream_format": "audio"}):
+                sound = client.audio.speech.create(**request, **more, response_format=kind)
+                assert sound.response.headers["content-type"] == f"audio/{media}"
+                file = (f"speech.{kind}", sound.content)
+                heard = client.audio.transcriptions.create(model="ears", file=file, language="en")
+                assert heard.text.strip().lower() == request["input"].lower()
+        usual, fast = (client.audio.speech.create(**request, speed=s).content for s in (1, 2))
+        with wave.open(io.BytesIO(usual)) as wav:
+            assert (wav.getframerate(), wav.getnframes()) == (24_000, (len(usual) - 44) / 2)
+        assert len(usual) / len(fast) == pytest.approx(2, rel=0.05)
 
 
 def test_transcription(client: OpenAI) -> None:

@@ -1,5 +1,6 @@
 //! Text to speech: the request, its options and its result.
 
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -22,6 +23,16 @@ pub struct Speak {
     pub options: SpeechOptions,
     /// Whether the samples go out as events, and are left out of the result.
     pub streamed: bool,
+    /// If the text is one passage of a longer one, the byte at which it starts there. Such a
+    /// passage may have nothing to pronounce.
+    pub offset: Option<usize>,
+}
+
+impl Speak {
+    /// The error of a text that has only punctuation, markup or emoji.
+    pub fn nothing_to_pronounce() -> Error {
+        Error::invalid("text", "it has no word or number to pronounce")
+    }
 }
 
 impl Request for Speak {
@@ -31,7 +42,7 @@ impl Request for Speak {
     fn validate(&self) -> Result<()> {
         let most = if self.streamed { MAX_TEXT_BYTES } else { MAX_RETAINED_TEXT_BYTES };
         at_most("text", self.text.len(), most, "bytes")?;
-        if self.text.trim().is_empty() {
+        if self.offset.is_none() && self.text.trim().is_empty() {
             return Err(Error::invalid("text", "it is empty"));
         }
         self.options.validate()
@@ -50,15 +61,21 @@ impl Request for Speak {
 ///
 /// ```
 /// # use lariat_core as lariat;
-/// let options = lariat::SpeechOptions::new().language("fr").speaker("my-voice.wav");
+/// let options = lariat::SpeechOptions::new().voice("af_heart").speed(1.2);
 /// assert!(options.validate().is_ok());
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SpeechOptions {
-    /// The text's language, as an English name or a code such as `fr`. Default: English.
+    /// The text's language, as an English name or a code such as `fr`. Default: that of the voice,
+    /// or else English.
     pub language: Option<String>,
+    /// One of [`ModelInfo::voices`](crate::ModelInfo::voices), or the path of a Kokoro voice's
+    /// `.bin` file. Default: the first.
+    pub voice: Option<String>,
+    /// How fast to speak, from 0.25 to 4. Default 1.
+    pub speed: Option<f32>,
     /// A recording of the voice to speak in, of 1 to 60 seconds. Default: the model picks one.
     // The C ABI takes it beside the options, where it can name a buffer.
     #[schemars(skip)]
@@ -69,15 +86,31 @@ pub struct SpeechOptions {
     pub max_frames: Option<usize>,
 }
 
-options!(SpeechOptions { language, speaker, max_frames } including sampling: Sampling);
+options!(SpeechOptions { language, voice, speed, speaker, max_frames } including sampling: Sampling);
 
 impl SpeechOptions {
+    /// The values that [`speed`](field@Self::speed) may have.
+    pub const SPEEDS: RangeInclusive<f32> = 0.25..=4.0;
+
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
     }
 
-    setters! { sampling: Sampling, max_frames: usize }
+    setters! { sampling: Sampling, speed: f32, max_frames: usize }
+
+    /// Sets [`voice`](field@Self::voice).
+    #[must_use]
+    pub fn voice(mut self, name: impl Into<String>) -> Self {
+        self.voice = Some(name.into());
+        self
+    }
+
+    /// The path that `voice` gives, if it is not a name.
+    #[doc(hidden)]
+    pub fn voice_file(&self) -> Option<&str> {
+        self.voice.as_deref().filter(|voice| voice.ends_with(".bin"))
+    }
 
     /// Sets [`language`](field@Self::language).
     #[must_use]
@@ -98,6 +131,11 @@ impl SpeechOptions {
         if self.max_frames == Some(0) {
             return Err(Error::invalid("max_frames", "it must be at least 1"));
         }
+        if let Some(speed) = self.speed.filter(|speed| !Self::SPEEDS.contains(speed)) {
+            let (slowest, fastest) = Self::SPEEDS.into_inner();
+            let reason = format!("{speed} is not between {slowest} and {fastest}");
+            return Err(Error::invalid("speed", reason));
+        }
         let speaker = self.speaker.as_ref().map_or(Ok(()), AudioSource::validate);
         speaker.map_err(|error| error.in_field("speaker")).and(self.sampling.validate())
     }
@@ -117,4 +155,23 @@ pub struct Speech {
     pub frames: usize,
     /// A frame cap was reached, so some of the text may not have been spoken.
     pub truncated: bool,
+}
+
+/// A word of the text, and when it is heard. Words that are read as one, such as `$5 million`,
+/// count as one.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SpokenWord {
+    /// The word as it was written, with its punctuation.
+    pub text: String,
+    /// Where that is in the whole text, in bytes of UTF-8.
+    pub bytes: Range<usize>,
+    /// When it starts, from the first sample of the speech.
+    #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
+    pub start: Duration,
+    /// When it ends.
+    #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
+    pub end: Duration,
 }

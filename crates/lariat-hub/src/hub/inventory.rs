@@ -10,7 +10,7 @@ use crate::digest::{SHA1_DIGITS, is_hex};
 use crate::lock::Lock;
 use crate::select::{self, Names, Selection, select};
 use crate::source::{DEFAULT_REVISION, HubSource, Part};
-use crate::{Entry, disk, shards};
+use crate::{Entry, disk, shards, voices};
 
 /// Says whether the checkpoint of this source, in this folder, can be used.
 type Check<'a> = &'a dyn Fn(&str, &Path) -> Result<()>;
@@ -26,7 +26,7 @@ pub(crate) fn list(hub_cache: &Path, check: Check) -> Result<Vec<Entry>> {
                 is_usable_elsewhere |= disk::files_under(&dir).iter().any(|file| file.is_file());
             }
         }
-        // A repository of ONNX or PyTorch files belongs to another tool and is left out. A broken one is listed.
+        // A repository of other ONNX or PyTorch files belongs to another tool and is left out. A broken one is listed.
         if entries.is_empty() && !(is_usable_elsewhere && cache.partials().is_empty()) {
             let blobs = disk::files_under(&cache.dir.join("blobs"));
             entries.push(Entry::new(format!("hf://{}", cache.repo), blobs, false));
@@ -61,7 +61,7 @@ fn snapshot_entries(snapshot: &Snapshot, check: Check) -> Vec<Entry> {
         // `:QUANT` is the shorter name, but it also stands for the projector.
         let by_tag = select::quantization(&model).map(Part::Quantization).and_then(|part| {
             let selection = select(listed.as_ref()?, &part, "").ok()?;
-            let Selection::Files { weights, projector } = &selection else { return None };
+            let Selection::Files { weights, projector, .. } = &selection else { return None };
             let has_projector = projector.as_deref().is_none_or(|name| touched.contains(name));
             (weights[0] == model && has_projector).then_some((part, selection))
         });
@@ -76,6 +76,15 @@ fn snapshot_entries(snapshot: &Snapshot, check: Check) -> Vec<Entry> {
         let shards = shards::all(&name);
         let shards: Vec<_> = shards.iter().map(String::as_str).collect();
         entries.push(entry(Part::File(name), &shards, true));
+    }
+
+    let known = listed.as_ref().unwrap_or(&touched);
+    for voice in voices::all(known, &source.repo).into_iter().filter(|name| touched.contains(name))
+    {
+        let companions = voices::companions(voice, known);
+        let names: Vec<_> =
+            [voice].into_iter().chain(companions.iter().map(String::as_str)).collect();
+        entries.push(entry(Part::File(voice.into()), &names, true));
     }
 
     let is_read_only = disk::is_read_only(&snapshot.cache.dir);
@@ -162,8 +171,15 @@ fn doomed_names(snapshot: &Snapshot, part: &Part) -> Vec<String> {
     };
     let Some(first_shard) = first_shard else { return Vec::new() };
     let takes_projector = part.quantization().is_some() && models.iter().eq([&first_shard]);
+    let mut companions = voices::companions(&first_shard, &present);
+    for other in present.iter().filter(|name| **name != first_shard && voices::is_onnx(name)) {
+        let shared = voices::companions(other, &present);
+        companions.retain(|name| !shared.contains(name));
+    }
     touched.retain(|name| {
-        shards::first(name) == first_shard || (takes_projector && select::is_projector(name))
+        shards::first(name) == first_shard
+            || companions.contains(name)
+            || (takes_projector && select::is_projector(name))
     });
     touched
 }

@@ -14,7 +14,7 @@ use crate::lock::Lock;
 use crate::net::{Client, Transfer};
 use crate::select::{Selection, select};
 use crate::source::{HubSource, Part};
-use crate::{Resolved, shards};
+use crate::{Resolved, shards, voices};
 
 pub(crate) struct Pull<'a> {
     source: &'a HubSource,
@@ -33,9 +33,15 @@ impl<'a> Pull<'a> {
         let selection = match (&snapshot.listing, &self.source.part) {
             (Some(listing), _) => self.select(listing).ok(),
             // A file's own name says what belongs with it. Any other choice needs the listing.
-            (None, Part::File(name)) => {
-                Some(Selection::Files { weights: shards::all(name), projector: None })
-            }
+            (None, Part::File(name)) if !voices::is_onnx(name) => Some(Selection::Files {
+                weights: shards::all(name),
+                projector: None,
+                companions: Vec::new(),
+            }),
+            // A voice that another tool fetched is whole if its settings or styles came with it.
+            (None, part @ Part::File(_)) => snapshot.select_present(part).filter(|present| {
+                present.names().iter().any(|name| name.ends_with(".json") || name.ends_with(".bin"))
+            }),
             (None, _) => None,
         };
         if let Some(whole) = selection.as_ref().filter(|selection| is_whole(&snapshot, selection)) {

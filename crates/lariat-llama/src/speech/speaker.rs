@@ -207,17 +207,22 @@ impl SequentialModel for Speaker {
     type Request = Utterance;
 
     fn prepare(&self, job: &Job, cancel: &CancelToken) -> Result<Prepared<Utterance>> {
-        let Job::Speak(Speak { text, options, streamed }) = job else {
+        let Job::Speak(Speak { text, options, streamed, .. }) = job else {
             return Err(undeclared(job));
         };
         let voice =
             options.speaker.clone().map(|recording| self.voice(recording, cancel)).transpose()?;
         let mut speech = Speech::default();
         speech.audio.sample_rate = self.synthesizer.sample_rate();
+        let language = self.language(options.language.as_deref())?;
+        // Only a passage of pushed text can be blank.
+        if text.trim().is_empty() {
+            return Ok(Prepared::Answered(Output::Speech(speech)));
+        }
         Ok(Prepared::Queued(Utterance {
             text: text.trim_end().to_owned(),
             spoken: 0,
-            language: self.language(options.language.as_deref())?,
+            language,
             voice: voice.map_or(Voice::Emerging(Vec::new()), Voice::Known),
             sampling: options.sampling.or(&self.defaults),
             max_frames: options.max_frames.unwrap_or(usize::MAX),

@@ -5,6 +5,7 @@ mod container;
 mod decoder;
 mod downmix;
 mod edit_list;
+mod encoder;
 mod input;
 mod integrity;
 mod limits;
@@ -19,8 +20,10 @@ mod windowed;
 mod windower;
 
 pub use activity::audible;
+pub use encoder::{AudioEncoder, AudioFormat, Ending};
 pub(crate) use input::Input;
 pub use reader::AudioReader;
+pub use resample::Resampler;
 pub use utterances::Utterances;
 pub use wav_writer::{WavWriter, to_s16le, to_wav};
 pub use windowed::WindowedAudio;

@@ -9,6 +9,7 @@ use super::refusal::invalid;
 /// The filter is as long as a block. At this length it passes all but the top few percent.
 const SHORTEST_BLOCK: usize = 512;
 
+/// Converts mono samples from one rate to another, as they arrive.
 pub struct Resampler {
     from: u32,
     to: u32,
@@ -21,16 +22,19 @@ pub struct Resampler {
 }
 
 impl Resampler {
+    /// The rates are in Hz.
     pub fn new(from: u32, to: u32) -> Result<Self> {
         let filter = (from != to).then(|| filter(from as usize, to as usize)).transpose()?;
         let delay_left = filter.as_ref().map_or(0, |filter| filter.output_delay());
         Ok(Self { from, to, filter, pending: Vec::new(), delay_left, taken: 0, given: 0 })
     }
 
+    /// The rate that it takes.
     pub fn input_rate(&self) -> u32 {
         self.from
     }
 
+    /// Appends to `output` as much as `samples` complete.
     pub fn push(&mut self, samples: &[f32], output: &mut Vec<f32>) -> Result<()> {
         self.taken += samples.len() as u64;
         let Some(filter) = &mut self.filter else {

@@ -76,7 +76,7 @@ pub fn to_s16le(samples: &[f32]) -> Vec<u8> {
 }
 
 /// A length that is unknown, or too large for its field, is left unset.
-fn header(sample_rate: u32, data_bytes: Option<u64>) -> Vec<u8> {
+pub(super) fn header(sample_rate: u32, data_bytes: Option<u64>) -> Vec<u8> {
     let data_bytes = data_bytes.and_then(|bytes| u32::try_from(bytes).ok()).unwrap_or(UNSET);
     let (format_bytes, integer_pcm, channels, frame_bytes, bits) = (16u32, 1u16, 1u16, 2u16, 16u16);
     [

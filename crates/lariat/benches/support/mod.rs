@@ -53,7 +53,7 @@ pub fn ms_until_idle<T>(engine: &Engine, task: Task<T>) -> Result<f64> {
     Ok((last_busy - asked).as_secs_f64() * 1e3)
 }
 
-/// Compute threads inherit the name of the worker thread that starts them.
+/// Compute threads inherit the name of the worker thread that starts them, but for rten's.
 fn worker_is_running(engine: &Engine) -> Result<bool> {
     let threads = std::fs::read_dir(format!(
         "/proc/{}/task",
@@ -62,5 +62,15 @@ fn worker_is_running(engine: &Engine) -> Result<bool> {
     let mut states = threads
         .flatten()
         .filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
-    Ok(states.any(|state| state.contains("(lariat-worker) R")))
+    let is_ours = |state: &str| state.contains("(lariat-worker)") || state.contains("(rten-");
+    Ok(states.any(|state| is_ours(&state) && state.contains(") R ")))
+}
+
+pub fn peak_mb(engine: &Engine) -> Result<f64> {
+    let status = std::fs::read_to_string(format!(
+        "/proc/{}/status",
+        engine.worker_pid().ok_or("no worker")?
+    ))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
+    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }

@@ -2,7 +2,7 @@
 
 use lariat_core::{Speak, Speech, SpeechOptions};
 
-use crate::paths::absolute_audio;
+use crate::paths::with_absolute_paths;
 use crate::{Engine, Task};
 
 impl Engine {
@@ -41,15 +41,10 @@ impl Engine {
         self.start_speech(text.into(), options.clone(), false)
     }
 
-    fn start_speech(
-        &self,
-        text: String,
-        mut options: SpeechOptions,
-        streamed: bool,
-    ) -> Task<Speech> {
-        if let Err(error) = options.speaker.as_mut().map_or(Ok(()), absolute_audio) {
-            return Task::failed(error.in_field("speaker"));
+    fn start_speech(&self, text: String, options: SpeechOptions, streamed: bool) -> Task<Speech> {
+        match with_absolute_paths(options) {
+            Ok(options) => self.run(Speak { text, options, streamed, offset: None }),
+            Err(error) => Task::failed(error),
         }
-        self.run(Speak { text, options, streamed })
     }
 }

@@ -78,6 +78,11 @@ impl Mailbox {
         !self.state.lock().events.is_empty()
     }
 
+    /// Whether the reader is so far behind that a worker would pause its request.
+    pub fn is_full(&self) -> bool {
+        self.state.lock().events.iter().map(Event::weight).sum::<usize>() >= EVENT_WINDOW
+    }
+
     /// Whether the reader wants events, and has read all that there are.
     pub fn is_keeping_up(&self) -> bool {
         let state = self.state.lock();

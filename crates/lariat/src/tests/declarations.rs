@@ -54,7 +54,9 @@ fn every_declared_name_is_that_of_an_option() {
     let (text, texts) = (String::new, Vec::new);
     let jobs = [
         job(|options: TextOptions| Chat { messages: Vec::new(), options }.into()),
-        job(|options: SpeechOptions| Speak { text: text(), options, streamed: false }.into()),
+        job(|options: SpeechOptions| {
+            Speak { text: text(), options, streamed: false, offset: None }.into()
+        }),
         job(|options: TranscribeOptions| Transcribe { audio: "".into(), options }.into()),
         job(|options: EmbedOptions| Embed { texts: texts(), options }.into()),
         job(|options: RerankOptions| Rerank { query: text(), documents: texts(), options }.into()),

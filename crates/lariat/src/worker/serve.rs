@@ -15,7 +15,7 @@ use super::request_table::{Action, RequestTable};
 use super::schedule::Input;
 use super::{Notice, Report, memory};
 use crate::checked_calls::CheckedCalls;
-use crate::providers;
+use crate::{os, providers};
 
 /// Native regex, template and grammar code recurses with its input. Only touched pages cost memory.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -38,6 +38,7 @@ pub fn serve(table: &Arc<RequestTable>, spec: &LoadSpec) -> Notice {
             let files = ModelFiles::open(spec);
             let spec = &LoadSpec { memory: memory::measure(), ..spec.clone() };
             let Loaded { info, backend } = provider.load_checked(spec, monitor)?;
+            os::release_freed_memory();
             let backend = slot.insert(CheckedCalls::new(backend));
             replay_adapters(backend, spec, table)
                 .map(|()| run_actions(table, provider, info, backend, &files))
@@ -53,6 +54,7 @@ pub fn serve(table: &Arc<RequestTable>, spec: &LoadSpec) -> Notice {
             message(&*panic)
         ));
     }
+    os::release_freed_memory();
     let reason = served
         .map_or_else(|panic| format!("it panicked: {}", message(&*panic)), |()| "it closed".into());
     Notice::Ended(Error::worker_lost(reason, None, String::new()))

@@ -72,7 +72,7 @@ fn a_voice_is_a_configured_recording_or_a_data_url() {
     speak("data:audio/wav;base64,AAAA").refuses("voice");
 
     for (field, value) in [
-        ("response_format", json!("mp3")),
+        ("response_format", json!("aac")),
         ("speed", json!(1.5)),
         ("instructions", json!("Whisper.")),
         ("language", json!("klingon")),
@@ -84,9 +84,23 @@ fn a_voice_is_a_configured_recording_or_a_data_url() {
     }
 }
 
+#[cfg(feature = "voice")]
+#[test]
+fn a_voice_is_one_that_the_model_lists_and_never_a_path() {
+    let kokoro = lariat_fixtures::Kokoro::new(env!("CARGO_TARGET_TMPDIR"));
+    let rig = Rig::of_model(ModelConfig::from(kokoro.model.clone()).threads(1));
+    let speak = |voice: &str| rig.post(SPEECH, &json!({ "input": "Hi.", "voice": voice }));
+    let [alloy, namesake, coral, first] = ["alloy", "af_alloy", "coral", "af_heart"].map(speak);
+    assert_eq!((alloy.status, coral.status), (200, 200));
+    assert!(alloy.body == namesake.body && coral.body == first.body && alloy.body != coral.body);
+    assert_eq!(alloy.body[40..44], (alloy.body.len() as u32 - 44).to_le_bytes());
+    speak(kokoro.voices.join("af_heart.bin").to_str().unwrap()).refuses("voice");
+}
+
 #[test]
 fn sound_that_is_broken_off_does_not_pass_for_whole() {
     let rig = Rig::of_model(model(TTS));
+    // It is too long to be sent whole.
     let mut body = rig.body(SPEECH, &json!({ "input": "Here is one more sentence. ".repeat(500) }));
     body.read_exact(&mut [0; 100]).unwrap();
     rig.signal_worker(Signal::KILL);

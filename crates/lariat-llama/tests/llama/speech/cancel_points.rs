@@ -14,7 +14,7 @@ fn backend(model: SpeechModel) -> Box<dyn Backend> {
 }
 
 fn speak(text: &str, options: SpeechOptions) -> Job {
-    Job::Speak(lariat_core::Speak { text: text.into(), options, streamed: true })
+    Job::Speak(lariat_core::Speak { text: text.into(), options, streamed: true, offset: None })
 }
 
 fn bits(trace: &Trace) -> Vec<u32> {

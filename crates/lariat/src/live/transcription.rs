@@ -10,13 +10,10 @@ use lariat_core::{
 };
 use lariat_media::{Utterances, Window};
 
-use super::audio::Intake;
+use super::input::Intake;
+use super::{WAITING_POLL, WORKING_POLL};
 use crate::Engine;
 use crate::task::Mailbox;
-
-/// How often the cancel flag is looked at while the model works, and while nothing does.
-const WORKING_POLL: Duration = Duration::from_millis(2);
-const WAITING_POLL: Duration = Duration::from_millis(10);
 
 pub struct Session<'a> {
     pub engine: Engine,
@@ -27,7 +24,7 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
-    pub fn run(&self, intake: &Intake) -> Result<Transcript> {
+    pub fn run(&self, intake: &Intake<f32>) -> Result<Transcript> {
         // Silence needs no model pass, so bad options are refused now and not at the first word.
         self.transcribe(vec![0.0])?;
 
