@@ -15,7 +15,7 @@ import numpy as np
 
 # It reports to Microsoft unless this is set before it is loaded.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime  # type: ignore[import-not-found]
+import onnxruntime
 
 
 def piper_inputs(model: str, phonemes: str) -> tuple[dict[str, Any], int]:
