@@ -30,6 +30,8 @@ def test_each_null_argument_is_refused(library):
             "cancel": [task.handle],
             "push_audio": [task.handle, (c.c_float * 1)(), c.c_size_t(1)],
             "end_audio": [task.handle],
+            "push_text": [task.handle, b"Hi"],
+            "end_text": [task.handle],
             "task_free": [task.handle],
         }
         for name in SIGNATURES:

@@ -225,7 +225,7 @@ def test_speech(client: OpenAI) -> None:
 
 
 def test_a_real_voice_is_understood_in_every_format():
-    request = {"model": "voice", "input": "The capital of Japan is Tokyo.", "voice": "alloy"}
+    request = {"model": "voice", "input": "Please close the window now.", "voice": "alloy"}
     request["extra_body"] = {"seed": 1}
     models = f"--model=voice={PIPER}", f"--model=ears={WHISPER}"
     with serve(*models) as server, client_of(server) as client:
@@ -260,7 +260,7 @@ def test_transcription(client: OpenAI) -> None:
 def test_errors_of_the_caller(client: OpenAI) -> None:
     with pytest.raises(openai.BadRequestError) as refused:
         client.audio.speech.create(
-            model="tts", input="Hello.", voice="alloy", response_format="mp3"
+            model="tts", input="Hello.", voice="alloy", response_format="aac"
         )
     assert (refused.value.param, refused.value.code) == ("response_format", "unsupported_parameter")
     with pytest.raises(openai.NotFoundError, match="no model named"):
