@@ -65,6 +65,8 @@ pub enum Feature {
     SpokenWords,
     /// Speech that differs from one seed to another.
     VariedSpeech,
+    /// Transcripts that say when each word was spoken.
+    WordTimes,
 }
 
 impl fmt::Display for Feature {
@@ -95,6 +97,7 @@ impl fmt::Display for Feature {
             Self::Decide => "deciding",
             Self::SpokenWords => "timing spoken words",
             Self::VariedSpeech => "varying speech by seed",
+            Self::WordTimes => "timing the words of a transcript",
         })
     }
 }

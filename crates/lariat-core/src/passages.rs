@@ -17,7 +17,7 @@ const ABBREVIATIONS: &str = "Mr Mrs Ms Mx Dr Prof St Mt Ft Jr Sr Gen Gov Sen Rep
     Hon No Fig Vol Ch Dept Ave Blvd Rd Inc Ltd Co Corp Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov \
     Dec Mme Mlle Sra vs approx cf ca pp etc bzw";
 /// A speaker can take a breath before these.
-const JOINING_WORDS: &str =
+pub(crate) const JOINING_WORDS: &str =
     "and but or because that which who when where while although if so with";
 
 /// The length in bytes of the first passage of `text`, or `None` if it takes more text to tell.
@@ -67,7 +67,7 @@ pub fn passage_end(text: &str, first: bool) -> Option<usize> {
     None
 }
 
-fn ends_sentence(before: &str) -> bool {
+pub(crate) fn ends_sentence(before: &str) -> bool {
     let before = before.trim_end_matches(CLOSERS);
     let Some(before) = before.strip_suffix('.') else {
         return before.ends_with(['!', '?', '…', '।', '؟']);
@@ -81,7 +81,7 @@ fn ends_sentence(before: &str) -> bool {
     !is_initials && !is_item_number && !ABBREVIATIONS.split(' ').any(|known| known == word)
 }
 
-fn ends_clause(before: &str, after: &str) -> Option<bool> {
+pub(crate) fn ends_clause(before: &str, after: &str) -> Option<bool> {
     let Some(before) = before.trim_end_matches(CLOSERS).strip_suffix(CLAUSE_MARKS) else {
         return Some(false);
     };

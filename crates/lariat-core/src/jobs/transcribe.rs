@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::at_most;
 use crate::options::options;
-use crate::{AudioSource, Error, Feature, Options, Request, Result, setters};
+use crate::{AudioSource, Error, Feature, Options, Request, Result, is_unspaced, setters};
 
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
@@ -29,7 +29,8 @@ impl Request for Transcribe {
 
     fn features(&self) -> Vec<Feature> {
         let translate = self.options.translate.then_some(Feature::Translate);
-        [Feature::Transcribe].into_iter().chain(translate).collect()
+        let words = self.options.words.then_some(Feature::WordTimes);
+        [Feature::Transcribe].into_iter().chain(translate).chain(words).collect()
     }
 
     fn options(&self) -> Vec<&'static str> {
@@ -48,7 +49,8 @@ impl Request for Transcribe {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TranscribeOptions {
-    /// The spoken language, as an English name or a code such as `fr`. Default: detected.
+    /// The spoken language, as an English name or a code such as `fr`. Default: detected for
+    /// each stretch of speech.
     pub language: Option<String>,
     /// Names, terms or the topic, to help the model spell them. Up to 64 KiB, and for Whisper
     /// 223 tokens.
@@ -58,9 +60,17 @@ pub struct TranscribeOptions {
     pub max_tokens: Option<usize>,
     /// Writes English, whatever is spoken. It needs [`Feature::Translate`].
     pub translate: bool,
+    /// Refuses a model that leaves [`Segment::words`] empty. It needs [`Feature::WordTimes`].
+    pub words: bool,
+    /// Which of a file's audio tracks to read, counting from 1. Default: the one that the file
+    /// marks as its default.
+    pub track: Option<usize>,
+    /// Whether the model hears only what voice detection takes for speech. Turn it off for songs.
+    /// Default: on for Whisper, and off for Qwen3-ASR, which tells speech from noise itself.
+    pub voice_filter: Option<bool>,
 }
 
-options!(TranscribeOptions { language, prompt, max_tokens, translate });
+options!(TranscribeOptions { language, prompt, max_tokens, translate, words, track, voice_filter });
 
 impl TranscribeOptions {
     /// The defaults.
@@ -68,7 +78,7 @@ impl TranscribeOptions {
         Self::default()
     }
 
-    setters! { max_tokens: usize, translate: bool }
+    setters! { max_tokens: usize, translate: bool, words: bool, track: usize, voice_filter: bool }
 
     /// Sets [`language`](field@Self::language).
     #[must_use]
@@ -86,6 +96,9 @@ impl TranscribeOptions {
     pub fn validate(&self) -> Result<()> {
         if self.max_tokens == Some(0) {
             return Err(Error::invalid("max_tokens", "it must be at least 1"));
+        }
+        if self.track == Some(0) {
+            return Err(Error::invalid("track", "audio tracks are counted from 1"));
         }
         at_most("prompt", self.prompt.as_ref().map_or(0, String::len), MAX_PROMPT_BYTES, "bytes")
     }
@@ -105,6 +118,47 @@ pub struct Segment {
     pub end: Duration,
     /// What was said. It is never empty.
     pub text: String,
+    /// The language that was spoken, as a lower-case English name.
+    #[serde(default)]
+    pub language: Option<String>,
+    /// The words of `text`, in order. It is empty unless the model has [`Feature::WordTimes`].
+    #[serde(default)]
+    pub words: Vec<Word>,
+    /// How the model came to the text.
+    #[serde(default)]
+    pub decoding: Decoding,
+}
+
+/// One word of a [`Segment`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Word {
+    /// The word, with its punctuation.
+    pub text: String,
+    /// Where it begins.
+    #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
+    pub start: Duration,
+    /// Where it ends.
+    #[serde(with = "crate::seconds")]
+    #[schemars(with = "f64")]
+    pub end: Duration,
+    /// The mean probability that the model gave to its tokens, from 0 to 1.
+    pub confidence: f32,
+}
+
+/// The model's own figures for a [`Segment`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Decoding {
+    /// The ids of its tokens.
+    pub tokens: Vec<u32>,
+    /// The mean natural logarithm of their probabilities.
+    pub mean_logprob: f32,
+    /// The probability that its window has no speech, if the model gives one.
+    pub no_speech_probability: Option<f32>,
+    /// It is 0, unless a reply looped and was drawn again.
+    pub temperature: f32,
 }
 
 /// A finished transcription.
@@ -117,7 +171,7 @@ pub struct Transcript {
     pub language: Option<String>,
     /// The stretches that had speech, in order.
     pub segments: Vec<Segment>,
-    /// The length of the audio.
+    /// Where the audio ends.
     #[serde(with = "crate::seconds")]
     #[schemars(with = "f64")]
     pub duration: Duration,
@@ -132,11 +186,13 @@ impl Transcript {
     /// Appends a segment, with a space before it unless the script has none between sentences.
     #[doc(hidden)]
     pub fn push(&mut self, segment: Segment) {
-        let is_unspaced = |last| matches!(last, '\u{3000}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{FF00}'..='\u{FF65}');
-        if self.text.chars().next_back().is_some_and(|last| !is_unspaced(last)) {
+        // Thai and its neighbours put a space between sentences.
+        let needs_space = |last| last < '\u{3000}' || !is_unspaced(last);
+        if self.text.chars().next_back().is_some_and(needs_space) {
             self.text.push(' ');
         }
         self.text.push_str(&segment.text);
+        self.language = self.language.take().or_else(|| segment.language.clone());
         self.segments.push(segment);
     }
 }
