@@ -36,6 +36,9 @@ def main(selection: list[str]) -> None:
             if path.is_file() and path.name.lower().startswith(PREFIXES) and not is_code:
                 text = path.read_text(encoding="utf-8", errors="replace")
                 holders[text.strip()].append(f"{name}/{path.relative_to(root)}")
+    silero = Path(__file__).parent.parent / "crates/lariat-media/silero/LICENSE"
+    print("Silero VAD's weights 6.3: MIT")
+    holders[silero.read_text(encoding="utf-8").strip()].append("silero-vad/LICENSE")
     for text, files in holders.items():
         print("", "=" * 80, *files, "=" * 80, text, sep="\n")
 

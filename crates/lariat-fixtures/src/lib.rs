@@ -1,5 +1,6 @@
 //! Models that tests make for themselves. They run on the real llama.cpp.
 
+mod backgrounds;
 pub mod bundles;
 pub mod costly;
 mod direct;
@@ -15,6 +16,7 @@ mod templates;
 mod vision;
 mod voices;
 
+pub use backgrounds::{mixed, music, noise};
 pub use direct::{Trace, trace};
 pub use downloads::{checkpoint_folder, model_file};
 pub use encoders::{

@@ -4,7 +4,8 @@ mod audio;
 mod image;
 
 pub use audio::{
-    AudioEncoder, AudioFormat, AudioReader, Ending, Resampler, Utterances, WavWriter, Window,
-    WindowedAudio, Windower, audible, to_s16le, to_wav,
+    AudioEncoder, AudioFormat, AudioReader, Ending, Excerpt, MAX_FILE_BYTES, Packing, Resampler,
+    Utterances, VoiceDetector, WavWriter, Window, WindowedAudio, Windower, audible, is_audio_file,
+    to_s16le, to_wav,
 };
 pub use image::{Rgb, decode_image, decode_image_within, image_size_within};

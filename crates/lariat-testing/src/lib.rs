@@ -2,11 +2,13 @@
 #![allow(missing_docs)]
 
 pub mod conversations;
+mod reading;
 
 use std::time::Duration;
 
 use lariat::{Engine, Event, ModelConfig, Reply, Sampling, Task, TextOptions};
 use lariat_fixtures::{ModelFile, Parrot, SMOLLM2};
+pub use reading::Reading;
 
 /// What counts as a hang. It leaves time for a first download.
 const HANG: Duration = Duration::from_secs(600);

@@ -6,15 +6,16 @@ use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
 use symphonia::core::errors::Error as CodecError;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::well_known as formats;
-use symphonia::core::formats::{FormatId, FormatReader, Track, TrackType};
+use symphonia::core::formats::{FormatId, FormatReader, Track};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration as Ticks, TimeBase};
 
-use super::edit_list;
 use super::input::Input;
 use super::integrity::Integrity;
-use super::refusal::{damaged, from_codec, invalid, is_end_of_file, not_audio, unreadable};
+use super::mp4::{self, Edit};
+use super::refusal::{damaged, from_codec, is_end_of_file, not_audio, unreadable};
+use super::tracks;
 
 /// Opus always decodes at this rate, whatever the container says was recorded.
 const OPUS_RATE: u32 = 48_000;
@@ -40,6 +41,8 @@ pub struct Container {
     demuxer: Box<dyn FormatReader>,
     input: Input,
     track: Track,
+    wanted_track: Option<usize>,
+    edits: Vec<Edit>,
     integrity: Integrity,
     /// Seconds of the current stream that have been read.
     reached: f64,
@@ -47,7 +50,7 @@ pub struct Container {
 }
 
 impl Container {
-    pub fn open(input: Input) -> Result<(Self, Stream)> {
+    pub fn open(input: Input, wanted_track: Option<usize>) -> Result<(Self, Stream)> {
         let bytes = MediaSourceStream::new(Box::new(input.clone()), Default::default());
         let demuxer = symphonia::default::get_probe()
             .probe(&Hint::new(), bytes, Default::default(), Default::default())
@@ -57,12 +60,16 @@ impl Container {
                 CodecError::Unsupported(reason) if reason.contains("probe") => not_audio(),
                 other => from_codec(0.0, other),
             })?;
-        let track = audio_track(demuxer.as_ref())?;
+        let track = tracks::choose(demuxer.as_ref(), &input, wanted_track)?;
+        let is_mp4 = demuxer.format_info().format == formats::FORMAT_ID_ISOMP4;
+        let edits = is_mp4.then(|| mp4::edits(&input, track.id)).flatten().unwrap_or_default();
         let padding_left = track.padding.unwrap_or(0).into();
         let mut container = Self {
             demuxer,
             input,
             track,
+            wanted_track,
+            edits,
             integrity: Integrity::Unchecked,
             reached: 0.0,
             padding_left,
@@ -87,6 +94,26 @@ impl Container {
         (seconds > 0.0).then_some(seconds)
     }
 
+    /// The second at which a player would play `packet`, in a container that can also hold video.
+    pub fn time_of(&self, packet: &Packet) -> Option<f64> {
+        let (ticks, tick) = (packet.pts.get(), tick(self.track.time_base?));
+        let begun = self.edits.iter().take_while(|edit| edit.start as i64 <= ticks).last();
+        let delay = begun.or(self.edits.first()).map_or(0.0, |edit| edit.delay);
+        let skipped = self.edits.first().map_or(0, |first| first.start);
+        let has_clock =
+            [formats::FORMAT_ID_MKV, formats::FORMAT_ID_ISOMP4].contains(&self.format());
+        has_clock.then_some(delay + (ticks as f64 - skipped as f64) * tick)
+    }
+
+    /// The seconds that an edit list holds the track back by, which its own length leaves out.
+    pub fn delay(&self) -> f64 {
+        self.edits.last().map_or(0.0, |edit| edit.delay)
+    }
+
+    pub fn audio_tracks(&self) -> usize {
+        tracks::audio_tracks(self.demuxer.as_ref()).len()
+    }
+
     pub fn next_item(&mut self) -> Result<Item> {
         match self.demuxer.next_packet() {
             Ok(Some(packet)) if packet.track_id == self.track.id => {
@@ -96,7 +123,7 @@ impl Container {
             Ok(None) => self.end(),
             Err(error) if is_end_of_file(&error) => self.end(),
             Err(CodecError::ResetRequired) => {
-                self.track = audio_track(self.demuxer.as_ref())?;
+                self.track = tracks::choose(self.demuxer.as_ref(), &self.input, self.wanted_track)?;
                 self.reached = 0.0;
                 self.stream().map(Item::NewStream)
             }
@@ -162,11 +189,8 @@ impl Container {
                 lead_in = f64::from(pre_skip) / f64::from(OPUS_RATE);
             }
         }
-        if is_mp4
-            && let Some(start) = edit_list::start_of_track(&self.input, self.track.id)
-            && let Some(time_base) = self.track.time_base
-        {
-            lead_in = lead_in.max(start as f64 * tick(time_base));
+        if let (Some(first), Some(time_base)) = (self.edits.first(), self.track.time_base) {
+            lead_in = lead_in.max(first.start as f64 * tick(time_base));
         }
         Ok(Stream { codec, lead_in })
     }
@@ -179,12 +203,6 @@ impl Container {
         [formats::FORMAT_ID_MP1, formats::FORMAT_ID_MP2, formats::FORMAT_ID_MP3]
             .contains(&self.format())
     }
-}
-
-fn audio_track(demuxer: &dyn FormatReader) -> Result<Track> {
-    let track =
-        demuxer.default_track(TrackType::Audio).or_else(|| demuxer.first_track(TrackType::Audio));
-    track.cloned().ok_or_else(|| invalid("it has no audio track in a known codec"))
 }
 
 fn tick(time_base: TimeBase) -> f64 {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lariat_core::{AudioSource, Pcm, Result};
+use lariat_core::{AudioSource, Error, Pcm, Result};
 use symphonia::core::codecs::audio::AudioDecoder;
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
 use symphonia::core::codecs::registry::CodecRegistry;
@@ -13,8 +13,10 @@ use symphonia_adapter_libopus::OpusDecoder;
 use super::container::{Container, Item, Stream};
 use super::downmix::Downmix;
 use super::input::Input;
-use super::limits::check_channels;
-use super::refusal::{damaged, foreign_codec, foreign_format, from_codec, unreadable, unsupported};
+use super::limits::{MAX_DURATION, check_channels};
+use super::refusal::{damaged, foreign_codec, from_codec, invalid, unreadable, unsupported};
+use super::signature::{self, HEAD_BYTES};
+use super::tracks::check_only_track;
 use super::wav_reader::WavReader;
 
 /// Float files may exceed full scale. This only keeps later sums finite.
@@ -26,6 +28,17 @@ static CODECS: LazyLock<CodecRegistry> = LazyLock::new(|| {
     codecs.register_audio_decoder::<OpusDecoder>();
     codecs
 });
+
+/// Timestamps that run ahead of the samples by less than this many seconds are a recorder's jitter.
+const SHORTEST_GAP: f64 = 0.1;
+
+/// What one packet gave.
+#[derive(Default)]
+pub struct Block {
+    /// The seconds for which the container plays nothing before it.
+    pub gap: f64,
+    pub pcm: Pcm,
+}
 
 enum Packets {
     Wav(WavReader),
@@ -40,33 +53,37 @@ pub struct Decoder {
     planes: Vec<Vec<f32>>,
     downmix: Downmix,
     decoded_seconds: f64,
+    /// The container's time, less the seconds that have been decoded. Unknown before the first.
+    clock_offset: Option<f64>,
     declared_seconds: Option<f64>,
 }
 
 impl Decoder {
-    pub fn open(input: Input) -> Result<Self> {
-        let head = input.read_at(0, 64).map_err(unreadable)?;
+    pub fn open(input: Input, track: Option<usize>) -> Result<Self> {
+        let head = input.read_at(0, HEAD_BYTES).map_err(unreadable)?;
         let (declared_seconds, stream, packets) = if WavReader::recognises(&head) {
+            check_only_track(track)?;
             let wav = WavReader::open(input)?;
             (
                 Some(wav.seconds_left()),
                 Stream { codec: wav.codec(), lead_in: 0.0 },
                 Packets::Wav(wav),
             )
-        } else if let Some(name) = foreign_format(&head) {
-            return Err(unsupported(name));
+        } else if let Some(refusal) = signature::refusal(&head) {
+            return Err(refusal);
         } else {
-            let (container, stream) = Container::open(input)?;
+            let (container, stream) = Container::open(input, track)?;
             let seconds = container.seconds().map(|seconds| (seconds - stream.lead_in).max(0.0));
             (seconds, stream, Packets::Other(Box::new(container)))
         };
         Ok(Self {
+            codec: codec_for(&stream).map_err(|error| packets.with_alternatives(error))?,
             packets,
-            codec: codec_for(&stream)?,
             lead_in: stream.lead_in,
             planes: Vec::new(),
             downmix: Downmix::default(),
             decoded_seconds: 0.0,
+            clock_offset: None,
             declared_seconds,
         })
     }
@@ -75,21 +92,44 @@ impl Decoder {
         self.declared_seconds
     }
 
+    /// The seconds of gaps that `declared_seconds` leaves out.
+    pub fn declared_delay(&self) -> f64 {
+        self.packets.container().map_or(0.0, Container::delay)
+    }
+
     /// Reads one packet. The block is empty if that held no audio.
-    pub fn next_block(&mut self) -> Result<Option<Pcm>> {
+    pub fn next_block(&mut self) -> Result<Option<Block>> {
         let item = match &mut self.packets {
             Packets::Wav(wav) => wav.next_packet()?.map_or(Item::End, Item::Audio),
             Packets::Other(container) => container.next_item()?,
         };
         match item {
-            Item::Audio(packet) => return self.decode(&packet).map(Some),
+            Item::Audio(packet) => {
+                let gap = self.gap_before(&packet);
+                return self.decode(&packet).map(|pcm| Some(Block { gap, pcm }));
+            }
             Item::End => return Ok(None),
             Item::NewStream(stream) => {
                 (self.codec, self.lead_in) = (codec_for(&stream)?, stream.lead_in)
             }
             Item::Other => {}
         }
-        Ok(Some(Pcm::default()))
+        Ok(Some(Block::default()))
+    }
+
+    fn gap_before(&mut self, packet: &Packet) -> f64 {
+        let time = self.packets.container().and_then(|container| container.time_of(packet));
+        let Some(time) = time else { return 0.0 };
+        let offset = time + self.lead_in - self.decoded_seconds;
+        let gap = offset - self.clock_offset.unwrap_or(0.0);
+        let is_first = self.clock_offset.is_none();
+        if gap < if is_first { 0.001 } else { SHORTEST_GAP } {
+            self.clock_offset.get_or_insert(0.0);
+            return 0.0;
+        }
+        self.clock_offset = Some(offset);
+        // A capture may be stamped with the date, which is no time to wait for.
+        if is_first && gap > MAX_DURATION.as_secs_f64() { 0.0 } else { gap }
     }
 
     fn decode(&mut self, packet: &Packet) -> Result<Pcm> {
@@ -111,6 +151,22 @@ impl Decoder {
         self.lead_in -= dropped as f64 / f64::from(rate);
         self.decoded_seconds += samples.len() as f64 / f64::from(rate);
         Ok(Pcm::new(samples, rate))
+    }
+}
+
+impl Packets {
+    fn container(&self) -> Option<&Container> {
+        if let Self::Other(container) = self { Some(container) } else { None }
+    }
+
+    /// A film often has the same sound in a second codec.
+    fn with_alternatives(&self, error: Error) -> Error {
+        match (error, self.container().map_or(1, Container::audio_tracks)) {
+            (Error::InvalidInput { reason, .. }, tracks @ 2..) => {
+                invalid(format!("{reason}, or another of its {tracks} audio tracks"))
+            }
+            (error, _) => error,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use lariat_core::Result;
 
 use super::refusal::invalid;
 
-/// Holds a day of 48 kHz stereo in 32-bit floats, or a long video.
+/// The largest file. It holds a day of 48 kHz stereo in 32-bit floats, or a long video.
 pub const MAX_FILE_BYTES: u64 = 64 << 30;
 pub const MAX_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_CHANNELS: usize = 256;

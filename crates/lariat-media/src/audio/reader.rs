@@ -5,11 +5,12 @@ use std::vec;
 
 use lariat_core::{AudioSource, CancelToken, Pcm, Result};
 
-use super::decoder::{Decoder, MAX_AMPLITUDE};
+use super::decoder::{Block, Decoder, MAX_AMPLITUDE};
 use super::input::Input;
 use super::limits::{MAX_DURATION, check_duration};
 use super::refusal::{contain_panic, invalid, zero_samples};
 use super::resample::Resampler;
+use super::tracks::check_only_track;
 
 /// One `read` stops at either of these, which bounds its work.
 const SAMPLES_PER_READ: usize = 8192;
@@ -17,7 +18,7 @@ const PACKETS_PER_READ: usize = 32;
 
 /// Decodes, mixes to mono and resamples, piece by piece, so memory does not grow with duration.
 ///
-/// Every failure is `InvalidInput` on the field `audio`.
+/// Every failure is `InvalidInput` on the field `audio`, or on `track`.
 pub struct AudioReader {
     /// `None` after the end, and the error after a failure.
     source: Result<Option<Source>>,
@@ -25,6 +26,9 @@ pub struct AudioReader {
     sample_rate: u32,
     duration: Option<Duration>,
     samples_read: u64,
+    fills_gaps: bool,
+    /// The samples of silence that are due, and the block that follows them.
+    after_gap: Option<(usize, Pcm)>,
 }
 
 enum Source {
@@ -33,11 +37,29 @@ enum Source {
 }
 
 impl AudioReader {
-    /// Reads the header. Samples will come at `sample_rate`.
+    /// Reads the header. Samples will come at `sample_rate`, with nothing for a track's gaps.
     pub fn open(source: AudioSource, sample_rate: u32) -> Result<Self> {
+        Self::new(source, sample_rate, None, false)
+    }
+
+    /// Like [`open`](Self::open), but silence fills the time before a track starts and its gaps, so
+    /// that each sample comes when a player would play it. `track` counts from 1.
+    pub fn on_clock(source: AudioSource, sample_rate: u32, track: Option<usize>) -> Result<Self> {
+        Self::new(source, sample_rate, track, true)
+    }
+
+    fn new(
+        source: AudioSource,
+        sample_rate: u32,
+        track: Option<usize>,
+        fills_gaps: bool,
+    ) -> Result<Self> {
         AudioSource::check_sample_rate(sample_rate)?;
         source.validate()?;
-        let (source, seconds) = Source::open(source)?;
+        let (source, mut seconds) = Source::open(source, track)?;
+        if let (Source::Encoded(decoder), true) = (&source, fills_gaps) {
+            seconds = seconds.map(|seconds| seconds + decoder.declared_delay());
+        }
         check_duration(seconds.unwrap_or(0.0), MAX_DURATION)?;
         let duration = seconds.map(Duration::from_secs_f64);
         Ok(Self {
@@ -46,6 +68,8 @@ impl AudioReader {
             sample_rate,
             duration,
             samples_read: 0,
+            fills_gaps,
+            after_gap: None,
         })
     }
 
@@ -79,11 +103,21 @@ impl AudioReader {
         let mut decoded = 0;
         for _ in 0..PACKETS_PER_READ {
             let source = self.source.as_mut().map_err(|error| error.clone())?;
-            let Some(block) = source.as_mut().map_or(Ok(None), Source::next_block)? else {
-                return self.finish(output);
+            let (silence, pcm) = match self.after_gap.take() {
+                Some(waiting) => waiting,
+                None => match source.as_mut().map_or(Ok(None), Source::next_block)? {
+                    Some(Block { gap, pcm }) => (self.silence_for(gap, &mut output)?, pcm),
+                    None => return self.finish(output),
+                },
             };
-            self.resample(&block, &mut output)?;
-            decoded += block.samples.len();
+            if silence > 0 {
+                let now = silence.min(SAMPLES_PER_READ);
+                output.resize(output.len() + now, 0.0);
+                self.after_gap = Some((silence - now, pcm));
+                break;
+            }
+            self.resample(&pcm, &mut output)?;
+            decoded += pcm.samples.len();
             if decoded >= SAMPLES_PER_READ {
                 break;
             }
@@ -91,6 +125,17 @@ impl AudioReader {
         self.samples_read += output.len() as u64;
         check_duration(self.samples_read as f64 / f64::from(self.sample_rate), MAX_DURATION)?;
         Ok(Some(output))
+    }
+
+    /// The samples that fill a gap. What came before it is brought out of the resampler first.
+    fn silence_for(&mut self, gap: f64, output: &mut Vec<f32>) -> Result<usize> {
+        if gap == 0.0 || !self.fills_gaps {
+            return Ok(0);
+        }
+        let rate = f64::from(self.sample_rate);
+        check_duration(self.samples_read as f64 / rate + gap, MAX_DURATION)?;
+        self.resampler.take().map_or(Ok(()), |resampler| resampler.finish(output))?;
+        Ok((gap * rate).round() as usize)
     }
 
     fn resample(&mut self, block: &Pcm, output: &mut Vec<f32>) -> Result<()> {
@@ -123,11 +168,12 @@ impl AudioReader {
 
 impl Source {
     /// Also returns the declared length in seconds.
-    fn open(source: AudioSource) -> Result<(Self, Option<f64>)> {
+    fn open(source: AudioSource, track: Option<usize>) -> Result<(Self, Option<f64>)> {
         let input = match source {
             AudioSource::File(path) => Input::from_file(&path)?,
             AudioSource::Bytes(bytes) => Input::from_bytes(bytes),
             AudioSource::Pcm(pcm) => {
+                check_only_track(track)?;
                 let seconds = pcm.duration().as_secs_f64();
                 let raw =
                     Self::Raw { samples: pcm.samples.into_iter(), sample_rate: pcm.sample_rate };
@@ -135,12 +181,12 @@ impl Source {
             }
             other => return Err(invalid(format!("{other:?} cannot be read"))),
         };
-        let decoder = contain_panic(|| Decoder::open(input))?;
+        let decoder = contain_panic(|| Decoder::open(input, track))?;
         let seconds = decoder.declared_seconds();
         Ok((Self::Encoded(Box::new(decoder)), seconds))
     }
 
-    fn next_block(&mut self) -> Result<Option<Pcm>> {
+    fn next_block(&mut self) -> Result<Option<Block>> {
         match self {
             Self::Encoded(decoder) => decoder.next_block(),
             Self::Raw { samples, .. } if samples.len() == 0 => Ok(None),
@@ -148,7 +194,7 @@ impl Source {
                 let block = samples
                     .take(SAMPLES_PER_READ)
                     .map(|sample| sample.clamp(-MAX_AMPLITUDE, MAX_AMPLITUDE));
-                Ok(Some(Pcm::new(block.collect(), *sample_rate)))
+                Ok(Some(Block { gap: 0.0, pcm: Pcm::new(block.collect(), *sample_rate) }))
             }
         }
     }

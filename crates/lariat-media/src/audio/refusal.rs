@@ -27,6 +27,12 @@ pub fn unsupported(codec: impl Display) -> Error {
     invalid(format!("unsupported codec: {codec}; {ADVICE}"))
 }
 
+pub fn unsupported_container(name: &str) -> Error {
+    invalid(format!(
+        "unsupported container: {name}; `ffmpeg -i INPUT -c copy OUTPUT.mkv` converts it"
+    ))
+}
+
 pub fn damaged(seconds: f64, cause: impl Display) -> Error {
     invalid(format!("it is damaged or cut short near {seconds:.1} s: {cause}"))
 }
@@ -54,25 +60,6 @@ pub fn is_end_of_file(error: &CodecError) -> bool {
 pub fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(invalid("it is damaged: the decoder panicked")))
-}
-
-/// Names a format that has no demuxer here. The probe would search it for stray MP3 frames.
-pub fn foreign_format(head: &[u8]) -> Option<&'static str> {
-    const SIGNATURES: [(usize, &[u8], &str); 9] = [
-        (0, b"#!AMR", "AMR"),
-        (0, b"\x30\x26\xb2\x75", "WMA"),
-        (0, b"\x0b\x77", "AC-3"),
-        (0, b"wvpk", "WavPack"),
-        (0, b"MAC ", "Monkey's Audio"),
-        (0, b".snd", "Sun AU"),
-        (0, b"RIFX", "big-endian WAV"),
-        (8, b"AVI ", "AVI"),
-        (28, b"Speex   ", "Speex"),
-    ];
-    SIGNATURES
-        .iter()
-        .find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
-        .map(|&(_, _, name)| name)
 }
 
 /// Names a codec that a container can announce but that has no decoder here.

@@ -1,5 +1,7 @@
 //! Changes the sample rate of a stream, with no delay and no lost tail.
 
+use std::time::Duration;
+
 use lariat_core::Result;
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler as _, WindowFunction};
@@ -32,6 +34,11 @@ impl Resampler {
     /// The rate that it takes.
     pub fn input_rate(&self) -> u32 {
         self.from
+    }
+
+    /// The length of all that it has been given.
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs(self.taken) / self.from
     }
 
     /// Appends to `output` as much as `samples` complete.

@@ -69,6 +69,11 @@ impl Windower {
         self.is_finished = true;
     }
 
+    /// The samples that are waiting for a window.
+    pub fn backlog(&self) -> usize {
+        self.pending.len()
+    }
+
     /// The next window, once enough of what follows it is known.
     pub fn next_window(&mut self) -> Option<Window> {
         let available = self.pending.len();

@@ -7,5 +7,6 @@ mod mutation;
 mod refusals;
 mod resampling;
 mod utterances;
+mod voice;
 mod wav;
 mod windows;

@@ -23,7 +23,9 @@ fn cut(samples: &[f32], per_push: usize) -> Vec<(Window, usize)> {
             None => cutter.finish(),
         }
         pushed += push.map_or(0, <[f32]>::len);
-        windows.extend(std::iter::from_fn(|| cutter.next_window()).map(|window| (window, pushed)));
+        windows.extend(
+            std::iter::from_fn(|| cutter.next_window().unwrap()).map(|window| (window, pushed)),
+        );
     }
     windows
 }
@@ -60,7 +62,7 @@ fn a_preview_needs_new_sound() {
         .chunks(RATE / 4)
         .map(|push| {
             cutter.push(push);
-            assert!(cutter.next_window().is_none());
+            assert!(cutter.next_window().unwrap().is_none());
             cutter.preview().map(|window| window.samples.len() * 4 / RATE)
         })
         .collect::<Vec<_>>();
