@@ -74,7 +74,7 @@ impl Provider for LlamaCpp {
         Some(match job {
             Job::Chat(_) | Job::Complete(_) => [TEXT, SAMPLING].concat(),
             Job::Speak(_) => [&["language", "speaker", "max_frames"], SAMPLING].concat(),
-            Job::Transcribe(_) => vec!["language", "prompt", "max_tokens"],
+            Job::Transcribe(_) => vec!["language", "prompt", "max_tokens", "track", "voice_filter"],
             Job::Embed(_) => vec!["normalize", "dimensions", "truncate"],
             Job::Rerank(_) => vec!["top_n", "truncate"],
             Job::Tokenize(_) | Job::Detokenize(_) | Job::Decide(_) => Vec::new(),

@@ -4,8 +4,7 @@ use std::thread::JoinHandle;
 
 use lariat_core::{
     CancelToken, Device, Error, Feature, Job, Kernels, LoadSpec, Loaded, ModelInfo, Monitor,
-    Output, Prepared, Result, Sequential, SequentialModel, Step, StepContext, Transcribe,
-    undeclared,
+    Output, Prepared, Result, Sequential, SequentialModel, Step, StepContext, undeclared,
 };
 use lariat_kernels::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -41,9 +40,15 @@ pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
         info.capabilities.set(feature, Some(&kind));
     }
     info.capabilities.set(Feature::Transcribe, None);
-    let is_english_only = listener.vocabulary.languages.is_empty();
-    info.capabilities
-        .set(Feature::Translate, is_english_only.then_some("the model knows only English"));
+    info.capabilities.set(Feature::WordTimes, None);
+    let cannot_translate = if listener.vocabulary.languages.is_empty() {
+        Some("the model knows only English")
+    } else {
+        // The decoders of large-v3-turbo and its like were cut down, and then trained again.
+        (config.decoder_layers < config.encoder_layers)
+            .then_some("turbo and distilled models were trained for transcription only")
+    };
+    info.capabilities.set(Feature::Translate, cannot_translate);
     let threads = Threads::start(info.threads)?;
     Ok(Loaded { info, backend: Sequential::boxed(Transcriber { listener, threads }) })
 }
@@ -66,10 +71,8 @@ impl SequentialModel for Transcriber {
     type Request = Recording;
 
     fn prepare(&self, job: &Job, _: &CancelToken) -> Result<Prepared<Recording>> {
-        let Job::Transcribe(Transcribe { audio, options }) = job else {
-            return Err(undeclared(job));
-        };
-        Recording::open(audio, options, &self.listener).map(Prepared::Queued)
+        let Job::Transcribe(request) = job else { return Err(undeclared(job)) };
+        Recording::open(request, &self.listener).map(Prepared::Queued)
     }
 
     /// A step is a whole window, so the model keeps nothing of a request between steps.

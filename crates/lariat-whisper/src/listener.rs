@@ -5,50 +5,57 @@ use std::path::PathBuf;
 use candle_core::Result;
 use lariat_core::{Error, Monitor, TranscribeOptions};
 use lariat_kernels::Level;
-use lariat_media::audible;
+use lariat_media::{Excerpt, audible};
 
+use crate::alignment::{onset_share, onsets};
 use crate::checkpoint::{Config, folder_of};
-use crate::decode::Attempt;
-use crate::mel::{Mel, SAMPLE_RATE};
+use crate::decode::{Attempt, Search};
+use crate::language::{Detection, Detector};
+use crate::mel::{Mel, SAMPLE_RATE, SECOND};
 use crate::network::kernels::softmax;
-use crate::network::{Decoder, EncodedAudio, Encoder, Watch};
-use crate::timing::{Phrase, phrases, trim};
-use crate::vocabulary::{Token, Vocabulary};
+use crate::network::{Decoder, Encoder, Watch};
+use crate::phrases::{Phrase, phrases};
+use crate::vocabulary::{Language, Token, Vocabulary};
 use crate::weights::Weights;
 
 /// A reply that loops is drawn again at each of these in turn.
 const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 /// A longer window that loops is split instead, which keeps the repeats that were really spoken.
-const LONGEST_REDRAWN: usize = 8 * SAMPLE_RATE as usize;
-/// Sound after the last word gets a pass of its own if it is this long, or a quarter of this when
+const LONGEST_REDRAWN: usize = 8 * SECOND;
+/// Speech after the last word gets a pass of its own if it is this long, or a quarter of this when
 /// the reply broke off.
-const SHORTEST_REST: usize = SAMPLE_RATE as usize;
+const SHORTEST_REST: usize = SECOND;
 
 pub struct Listener {
     pub mel: Mel,
     pub encoder: Encoder,
     pub decoder: Decoder,
     pub vocabulary: Vocabulary,
+    onset_share: f32,
 }
 
 /// A request's options, as tokens.
 pub struct Instruction {
     prompt: Vec<Token>,
     task: Token,
-    /// Unknown until the first speech, unless it was given. An English-only model has none.
-    language: Option<(Token, &'static str)>,
+    /// The one that was asked for. An English-only model has none.
+    language: Option<Language>,
 }
 
 pub enum Verdict {
     NoSpeech,
-    /// The reply looped, and the window is long enough to take in halves.
-    Split,
-    Spoken {
-        phrases: Vec<Phrase>,
-        language: &'static str,
-        /// Where speech begins that the reply did not reach.
-        rest: Option<usize>,
-    },
+    /// The window is to be taken in two parts, cut at this sample.
+    Split(usize),
+    Spoken(Heard),
+}
+
+pub struct Heard {
+    pub phrases: Vec<Phrase>,
+    pub language: Option<Language>,
+    pub no_speech: f32,
+    pub temperature: f32,
+    /// Where speech begins that the reply did not reach.
+    pub rest: Option<usize>,
 }
 
 impl Listener {
@@ -65,6 +72,7 @@ impl Listener {
             mel: Mel::new(config.num_mel_bins).map_err(Error::model)?,
             encoder: Encoder::load(&mut reader, config)?,
             decoder: Decoder::load(&mut reader, config)?,
+            onset_share: onset_share(config),
         })
     }
 
@@ -92,77 +100,79 @@ impl Listener {
         })
     }
 
-    /// The first speech that this hears settles the language of `instruction`.
+    /// `previous` is the language of the last speech.
     pub fn listen(
         &self,
-        samples: &[f32],
-        instruction: &mut Instruction,
+        window: &Excerpt,
+        instruction: &Instruction,
+        previous: Option<Language>,
         watch: Watch,
     ) -> Result<Verdict> {
-        let vocabulary = &self.vocabulary;
-        let encoded = self.encoder.encode(&self.mel.spectrogram(samples, watch)?, watch)?;
-        let heard = self.decoder.hear(&encoded, watch)?;
+        let (Self { decoder, vocabulary, .. }, length) = (self, window.samples.len());
+        let encoded = self.encoder.encode(&self.mel.spectrogram(&window.samples, watch)?, watch)?;
+        let heard = decoder.hear(&encoded, watch)?;
 
         // What would follow the start token tells both the language and whether anyone speaks.
-        let (mut first, _) = self.decoder.begin(&heard).read(&[vocabulary.start], watch)?;
-        let likeliest =
-            vocabulary.languages.iter().max_by(|a, b| first[a.0].total_cmp(&first[b.0]));
-        let language = instruction.language.or(likeliest.copied());
-        softmax(&mut first);
+        let first = decoder.begin(&heard).read_run(None, &[vocabulary.start], watch)?;
+        let mut language = instruction.language;
+        if language.is_none() && !vocabulary.languages.is_empty() {
+            match (Detector { decoder, vocabulary, previous })
+                .detect(window, &heard, &first[0], watch)?
+            {
+                Detection::One(detected) => language = Some(detected),
+                Detection::ChangesAt(sample) => return Ok(Verdict::Split(sample)),
+            }
+        }
+        let mut next = decoder.logits(&first).concat();
+        softmax(&mut next);
+        let no_speech = next[vocabulary.no_speech].max(0.0);
 
         let mut opening = [&instruction.prompt[..], &[vocabulary.start]].concat();
         opening.extend(language.iter().flat_map(|&(token, _)| [token, instruction.task]));
-        let mut attempt = self.draw(&heard, &opening, 0.0, watch)?;
-        let sounds = audible(samples, SAMPLE_RATE);
-        if is_invented(&attempt, first[vocabulary.no_speech], sounds.is_empty()) {
+        let search = |temperature| {
+            Search { decoder, vocabulary, temperature }.run(decoder.begin(&heard), &opening, watch)
+        };
+        let mut attempt = search(0.0)?;
+        let sounds = audible(&window.samples, SAMPLE_RATE);
+        if is_invented(&attempt, no_speech, sounds.is_empty()) {
             return Ok(Verdict::NoSpeech);
         }
-        if attempt.repeats && samples.len() > LONGEST_REDRAWN {
-            return Ok(Verdict::Split);
+        if attempt.repeats && length > LONGEST_REDRAWN {
+            return Ok(Verdict::Split(window.best_cut(length / 3..length * 2 / 3, SAMPLE_RATE)));
         }
         for temperature in TEMPERATURES {
             if attempt.repeats {
-                attempt = self.draw(&heard, &opening, temperature, watch)?;
+                attempt = search(temperature)?;
             }
         }
 
-        let phrases = phrases(&attempt.reply, &sounds, samples.len(), vocabulary);
+        let onsets = onsets(&attempt.reply, length, self.onset_share);
+        let phrases = phrases(&attempt.reply, &onsets, window, vocabulary);
         let Some(last) = phrases.last() else { return Ok(Verdict::NoSpeech) };
         // Each pass moves on, whatever the reply.
-        let covered = last.span.end.max(SHORTEST_REST / 4);
+        let covered = last.end().max(SHORTEST_REST / 4).min(length);
         let least = if attempt.breaks_off { SHORTEST_REST / 4 } else { SHORTEST_REST };
-        let rest = trim(&sounds, covered..samples.len()).filter(|rest| rest.len() >= least);
-        instruction.language = language;
-        let language = language.map_or("english", |(_, name)| name);
-        Ok(Verdict::Spoken { phrases, language, rest: rest.map(|_| covered) })
-    }
-
-    fn draw(
-        &self,
-        heard: &EncodedAudio,
-        opening: &[Token],
-        temperature: f32,
-        watch: Watch,
-    ) -> Result<Attempt> {
-        let context = self.decoder.context();
-        let most = (context / 2).min(context - opening.len());
-        Attempt::draw(
-            self.decoder.begin(heard),
-            opening,
-            most,
-            temperature,
-            &self.vocabulary,
-            watch,
-        )
+        let unheard = |ranges: &[std::ops::Range<usize>]| -> usize {
+            ranges.iter().map(|range| range.end.saturating_sub(range.start.max(covered))).sum()
+        };
+        let rest = (unheard(&window.speech).min(2 * unheard(&sounds)) >= least).then_some(covered);
+        Ok(Verdict::Spoken(Heard {
+            phrases,
+            language,
+            no_speech,
+            temperature: attempt.temperature,
+            rest,
+        }))
     }
 }
 
 /// Whether a reply was made up from noise, given the model's own probability of no speech.
 ///
 /// The first test is OpenAI's. It lets "Thank you for watching!" through on plain hiss, so the
-/// bar for the reply's probability rises with that of no speech, and steady sound always fails.
+/// bar for the reply's probability rises with that of no speech, and steady sound needs a sure
+/// reply. large-v3-turbo gives no speech a probability near 0, so only that last test can hold for it.
 fn is_invented(attempt: &Attempt, no_speech: f32, is_steady: bool) -> bool {
     (no_speech > 0.6 && (attempt.mean_logprob < -1.0 || attempt.repeats))
         || (no_speech > 0.8 && attempt.mean_logprob < -0.5)
-        || (no_speech > 0.3 && is_steady)
+        || (is_steady && (no_speech > 0.3 || attempt.mean_logprob < -0.5))
 }

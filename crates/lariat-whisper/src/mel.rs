@@ -7,9 +7,13 @@ use candle_core::{DType, Device, Result, Tensor};
 use crate::network::{Watch, by_blocks};
 
 pub const SAMPLE_RATE: u32 = 16_000;
+pub const SECOND: usize = SAMPLE_RATE as usize;
 /// The network always takes 30 s, in frames that are 10 ms apart.
 pub const FRAMES: usize = 3_000;
-pub const HOP: usize = 160;
+const HOP: usize = 160;
+/// The encoder halves the frames.
+pub const POSITIONS: usize = FRAMES / 2;
+pub const SAMPLES_PER_POSITION: usize = 2 * HOP;
 const FRAME: usize = 400;
 pub const BINS: usize = FRAME / 2 + 1;
 
@@ -68,7 +72,7 @@ fn matrix(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f64) -> R
 }
 
 /// In hertz, evenly spaced on Slaney's scale: linear up to 15 mels at 1 kHz, then logarithmic.
-fn band_edges(bands: usize) -> Vec<f64> {
+pub fn band_edges(bands: usize) -> Vec<f64> {
     let growth = 6.4_f64.ln() / 27.0;
     let highest = 15.0 + (f64::from(SAMPLE_RATE) / 2_000.0).ln() / growth;
     let hertz = |mel: f64| match mel {

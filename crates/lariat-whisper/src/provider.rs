@@ -30,8 +30,9 @@ impl Provider for Whisper {
     }
 
     fn options(&self, job: &Job) -> Option<Vec<&'static str>> {
-        matches!(job, Job::Transcribe(_))
-            .then(|| vec!["language", "prompt", "max_tokens", "translate"])
+        matches!(job, Job::Transcribe(_)).then(|| {
+            vec!["language", "prompt", "max_tokens", "translate", "words", "track", "voice_filter"]
+        })
     }
 
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {

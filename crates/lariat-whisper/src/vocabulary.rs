@@ -10,6 +10,8 @@ use crate::checkpoint::{Config, read_json};
 use crate::damage::damaged;
 
 pub type Token = usize;
+/// A language's token and its name.
+pub type Language = (Token, &'static str);
 
 /// The English-only models have one token fewer, though they too name the languages.
 const SMALLEST_MULTILINGUAL: usize = 51_865;
@@ -29,7 +31,7 @@ pub struct Vocabulary {
     /// The token for 0 s. Each one after it is 20 ms later.
     pub first_time: Token,
     /// Empty for an English-only model.
-    pub languages: Vec<(Token, &'static str)>,
+    pub languages: Vec<Language>,
     /// Text that describes sounds instead of quoting speech, such as `[` and `♪`.
     pub suppressed: Vec<Token>,
 }
@@ -82,7 +84,7 @@ impl Vocabulary {
     }
 
     /// The token and the name of a language that the caller gave. An English-only model has no token.
-    pub fn language(&self, given: &str) -> Result<Option<(Token, &'static str)>> {
+    pub fn language(&self, given: &str) -> Result<Option<Language>> {
         let name = language_name(given);
         let found = self.languages.iter().find(|(_, known)| Some(*known) == name);
         let reason = match (found, self.languages.is_empty()) {
@@ -94,6 +96,11 @@ impl Vocabulary {
             }
         };
         Err(Error::invalid("language", reason))
+    }
+
+    /// The bytes of a token, or none unless it is text.
+    pub fn piece(&self, token: Token) -> &[u8] {
+        self.pieces.get(token).map_or(&[], Vec::as_slice)
     }
 
     /// The text among `tokens`.

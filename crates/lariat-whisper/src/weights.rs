@@ -121,6 +121,11 @@ impl Reader<'_> {
         Tensor::from_vec(values, shape, &Device::Cpu).map_err(Error::model)
     }
 
+    pub fn vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>> {
+        let mut values = Vec::new();
+        self.rows(name, &[length], |all| values.extend_from_slice(all)).map(|()| values)
+    }
+
     fn advance(&mut self, bytes: u64) {
         let percent = |read: u64| read * 100 / self.weights.bytes;
         let (before, now) = (percent(self.bytes_read), percent(self.bytes_read + bytes));

@@ -63,11 +63,13 @@ pub use lariat_core::{
 pub use lariat_core::{
     AudioSource, Pcm, Segment, Speech, SpeechOptions, SpokenWord, TranscribeOptions, Transcript,
 };
+pub use lariat_core::{Cue, Decoding, SubtitleFormat, SubtitleOptions, Subtitler, Word};
 pub use lariat_core::{
     FinishReason, Format, ImageSource, IntoMessages, Logprob, Message, Part, Reply, Role,
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
-pub use lariat_media::WavWriter;
+pub use lariat_core::{VoiceActivity, VoiceDetectorOptions};
+pub use lariat_media::{VoiceDetector, WavWriter};
 pub use live::{LiveAudio, LiveText};
 #[doc(hidden)]
 pub use os::release_freed_memory;

@@ -43,7 +43,7 @@ fn options_default_what_is_left_out_and_refuse_what_is_unknown() {
         )*};
     }
     check!(ModelConfig, Limits, Sampling, TextOptions, EmbedOptions, RerankOptions);
-    check!(SpeechOptions, TranscribeOptions);
+    check!(SpeechOptions, TranscribeOptions, SubtitleOptions, VoiceDetectorOptions);
 }
 
 #[test]

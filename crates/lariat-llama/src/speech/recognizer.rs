@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lariat_core::{
-    CancelToken, Error, Event, Job, Output, Prepared, Progress, Result, Sampling, Segment,
-    SequentialModel, Stage, Step, StepContext, TextStream, Transcribe, Transcript, undeclared,
+    CancelToken, Error, Event, Job, Logprob, Output, Prepared, Result, Sampling, Segment,
+    SequentialModel, Step, StepContext, TextStream, Transcribe, Transcript, undeclared,
 };
-use lariat_media::{Window, WindowedAudio};
+use lariat_media::{Excerpt, Packing, WindowedAudio};
 
 use super::family::RecognizerFamily;
 use super::repetition;
@@ -16,6 +16,7 @@ use crate::ffi::{
     Batch, Bitmap, Candidates, Chunk, Chunks, Context, Model, Projector, Sampler, Template, Token,
     TokenKind, Watch,
 };
+use crate::reply::logprob_of;
 use crate::tokenizer::Tokenizer;
 
 /// Several times what 30 s of fast speech takes.
@@ -46,6 +47,9 @@ pub struct Recording {
 /// The window that the model is in.
 struct Run {
     start: Duration,
+    end: Duration,
+    chosen: Vec<u32>,
+    logprob: f32,
     position: usize,
     /// The tokens to read before the next is chosen.
     unread: Vec<Token>,
@@ -78,17 +82,14 @@ impl Recognizer {
         })
     }
 
-    fn time_of(&self, sample: usize) -> Duration {
-        Duration::from_secs(sample as u64) / self.sample_rate
-    }
-
     /// Puts a window's audio into the cache, after the start of the prompt.
     fn listen(
         &mut self,
-        mut window: Window,
+        mut window: Excerpt,
         recording: &Recording,
         step: &StepContext,
     ) -> Result<Run> {
+        let span = window.span().unwrap_or_default();
         let shortest = (*self.family.window().start() * self.sample_rate).as_secs() as usize;
         window.samples.resize(window.samples.len().max(shortest), 0.0);
         let chunks = Chunks::new(&self.projector, &Bitmap::audio(&window.samples)?)?;
@@ -114,7 +115,10 @@ impl Recognizer {
         }
         unread.extend(&recording.after);
         Ok(Run {
-            start: self.time_of(window.start),
+            start: recording.audio.time_of(span.start),
+            end: recording.audio.time_of(span.end),
+            chosen: Vec::new(),
+            logprob: 0.0,
             position,
             unread,
             sampler: Sampler::new(&self.tokenizer.vocab, &Sampling::greedy(), cells)?,
@@ -156,7 +160,10 @@ impl Recognizer {
         self.candidates.fill(self.context.logits(index)?)?;
         let token = run.sampler.sample(&mut self.candidates)?;
         let vocab = &self.tokenizer.vocab;
-        let piece = vocab.piece(token);
+        let Logprob { token: id, logprob, bytes: piece, .. } =
+            logprob_of(token, self.context.logits(index)?, 0, vocab);
+        run.chosen.push(id);
+        run.logprob += logprob;
         if !vocab.is_end(token)
             && (vocab.kind(token) != TokenKind::Control || self.family.keeps_control(&piece))
         {
@@ -191,9 +198,10 @@ impl Recording {
             return None;
         }
         let mut segment = Segment::default();
-        (segment.start, segment.end, segment.text) =
-            (run.start, self.transcript.duration, words.to_owned());
-        self.transcript.language = self.transcript.language.take().or(language);
+        (segment.start, segment.end, segment.text) = (run.start, run.end, words.to_owned());
+        segment.language = language;
+        segment.decoding.tokens.clone_from(&run.chosen);
+        segment.decoding.mean_logprob = (run.logprob / run.chosen.len() as f32).max(f32::MIN);
         self.transcript.push(segment.clone());
         Some(segment)
     }
@@ -217,8 +225,10 @@ impl SequentialModel for Recognizer {
         Ok(Prepared::Queued(Recording {
             audio: WindowedAudio::open(
                 audio.clone(),
+                options.track,
                 self.sample_rate,
                 *self.family.window().end(),
+                options.voice_filter.unwrap_or(false).then_some(Packing::Unbroken),
             )?,
             before: self.tokenizer.encode_prompt(before, self.context.settings().cells, cancel)?,
             after: self.tokenizer.encode_escaped(after, cancel)?,
@@ -251,26 +261,15 @@ impl SequentialModel for Recognizer {
             return Ok(Step::Between);
         }
 
+        recording.audio.progress().map(Event::Progress).into_iter().for_each(step.emit);
         let Some(window) = recording.audio.advance()? else {
+            recording.transcript.duration = recording.audio.duration();
             return Ok(if recording.audio.is_read() {
                 Step::Done(Output::Transcript(std::mem::take(&mut recording.transcript)))
             } else {
                 Step::Between
             });
         };
-        let millis = |time: Duration| time.as_millis() as u64;
-        let progress = Progress::new(
-            Stage::Transcribe,
-            "",
-            millis(recording.transcript.duration),
-            recording.audio.total.map(millis),
-        );
-        (step.emit)(Event::Progress(progress));
-        recording.transcript.duration = self.time_of(window.start + window.samples.len());
-        // Given silence, a recogniser tends to make words up.
-        if window.silent {
-            return Ok(Step::Between);
-        }
         recording.run = Some(self.listen(window, recording, step)?);
         Ok(Step::Holding)
     }

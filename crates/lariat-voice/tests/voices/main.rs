@@ -4,6 +4,7 @@
 mod files;
 mod live;
 mod speaking;
+mod word_times;
 
 use lariat::{Event, Pcm, Sampling, Speech, SpeechOptions, SpokenWord, Task};
 use lariat_fixtures::Kokoro;

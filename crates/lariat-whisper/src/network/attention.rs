@@ -1,11 +1,10 @@
-//! Attention, for a block of queries in the encoder and for a single one in the decoder.
+//! The keys and values of a window, and the encoder's attention to them.
 
-use candle_core::{CpuStorage, CustomOp2, Layout, Module, Result, Shape, Tensor};
+use candle_core::{Module, Result, Tensor};
 use lariat_kernels::{Attention, Format, Level, attention};
-use rayon::prelude::*;
 
-use super::kernels::{Kernel, Rowwise};
-use super::{Linear, VALUES_PER_TASK, Watch, by_blocks, jobs, values};
+use super::kernels::Rowwise;
+use super::{Linear, Watch, by_blocks, jobs};
 use crate::weights::Reader;
 
 /// What queries attend to. Both are `(heads, positions, head width)`.
@@ -43,7 +42,7 @@ impl KeyValueProjection {
 }
 
 /// From `(positions, width)` to `(heads, positions, head width)`.
-pub fn split_heads(input: &Tensor, heads: usize) -> Result<Tensor> {
+fn split_heads(input: &Tensor, heads: usize) -> Result<Tensor> {
     input.reshape((input.dim(0)?, heads, ()))?.transpose(0, 1)?.contiguous()
 }
 
@@ -95,56 +94,8 @@ impl KeysAndValues {
         })?;
         Tensor::from_vec(result, (rows, width), queries.device())
     }
-
-    /// The output, and the weight that each head gave to each position.
-    pub fn attend_one(&self, query: &Tensor) -> Result<(Tensor, Tensor)> {
-        let query = query.reshape((self.keys.dim(0)?, ()))?;
-        let weights = query.apply_op2_no_bwd(&self.keys, &PerHead::Weigh)?;
-        Ok((weights.apply_op2_no_bwd(&self.values, &PerHead::Mix)?.reshape((1, ()))?, weights))
-    }
 }
 
-fn scale(head_width: usize) -> f32 {
+pub fn scale(head_width: usize) -> f32 {
     (head_width as f32).sqrt().recip()
-}
-
-/// From a vector and a matrix for each head to a vector for each head.
-enum PerHead {
-    /// From a query and the keys to weights.
-    Weigh,
-    /// From weights and the values to their sum.
-    Mix,
-}
-
-impl CustomOp2 for PerHead {
-    fn name(&self) -> &'static str {
-        "one-query-attention"
-    }
-
-    fn cpu_fwd(
-        &self,
-        vectors: &CpuStorage,
-        vector_layout: &Layout,
-        matrices: &CpuStorage,
-        matrix_layout: &Layout,
-    ) -> Result<(CpuStorage, Shape)> {
-        let (heads, positions, width) = matrix_layout.shape().dims3()?;
-        let length = if matches!(self, Self::Weigh) { positions } else { width };
-        let mut output = vec![0.0; heads * length];
-        let per_task = VALUES_PER_TASK.div_ceil(positions * width);
-        let tasks = output.par_chunks_mut(length).enumerate().with_min_len(per_task);
-        tasks.try_for_each(|(head, output)| -> Result<()> {
-            let vector = values(vectors, &vector_layout.narrow(0, head, 1)?)?;
-            let rows = values(matrices, &matrix_layout.narrow(0, head, 1)?)?;
-            match self {
-                Self::Weigh => {
-                    Kernel::Dots { rows, vector, output }.run();
-                    Kernel::Softmax { values: output, scale: scale(width) }.run();
-                }
-                Self::Mix => Kernel::Mix { rows, weights: vector, output }.run(),
-            }
-            Ok(())
-        })?;
-        Ok((CpuStorage::F32(output), (heads, length).into()))
-    }
 }

@@ -1,24 +1,32 @@
 //! From the encoded audio and the tokens so far to the logits of the next.
+//!
+//! Tokens are read as a tree, several in a step. So the tokens of a prompt share one read of the
+//! weights, and so do replies that differ.
 
-use candle_core::{Context, Module, Result, Tensor, bail};
-use candle_nn::LayerNorm;
-use candle_nn::kv_cache::KvCache;
+use std::ops::Range;
+
+use candle_core::{Result, Tensor};
+use rayon::prelude::*;
 
 use super::Watch;
-use super::attention::{KeyValueProjection, KeysAndValues, split_heads};
-use super::kernels::Rowwise;
+use super::attention::{KeyValueProjection, scale};
+use super::kernels::Kernel;
 use super::packed::Packed;
 use crate::checkpoint::Config;
+use crate::mel::POSITIONS;
 use crate::vocabulary::Token;
 use crate::weights::Reader;
+
+/// More would gain little, and would make a cancel wait.
+const TOKENS_PER_STEP: usize = 10;
 
 pub struct Decoder {
     /// The embedding, which is also the output matrix.
     tokens: Packed,
-    positions: Tensor,
+    positions: Vec<f32>,
     layers: Vec<Layer>,
-    norm: LayerNorm,
-    heads: usize,
+    norm: Norm,
+    width: usize,
     alignment_heads: Vec<(usize, usize)>,
 }
 
@@ -28,91 +36,175 @@ struct Layer {
     value: Packed,
     cross: Attention,
     key_values: KeyValueProjection,
-    feed_norm: LayerNorm,
+    feed_norm: Norm,
     widen: Packed,
     narrow: Packed,
 }
 
 struct Attention {
-    norm: LayerNorm,
+    norm: Norm,
     query: Packed,
     output: Packed,
 }
 
-/// A window of audio, as each layer attends to it.
-pub struct EncodedAudio(Vec<KeysAndValues>);
+struct Norm {
+    weight: Vec<f32>,
+    bias: Vec<f32>,
+}
 
-/// Tokens that were read against one window, as each layer's keys and values.
-pub struct Sequence<'a> {
+/// A window of audio, as each head of each layer attends to it.
+pub struct EncodedAudio(Vec<Vec<Head>>);
+
+struct Head {
+    keys: Packed,
+    values: Packed,
+}
+
+/// A token that has been read, by its place in a [`Tree`].
+pub type Node = usize;
+
+/// A token to read.
+#[derive(Clone)]
+pub struct Input {
+    pub token: Token,
+    /// The token before it. That may be in the same step.
+    pub parent: Option<Node>,
+    /// Positions of the audio that it does not attend to.
+    pub ignores: [Range<usize>; 2],
+}
+
+/// What came of reading a token.
+pub struct Reading {
+    pub node: Node,
+    state: Vec<f32>,
+    /// The attention that the alignment heads gave to each position of the audio.
+    pub focus: Vec<f32>,
+}
+
+/// The tokens that were read against one window.
+pub struct Tree<'a> {
     decoder: &'a Decoder,
     heard: &'a EncodedAudio,
-    caches: Vec<KvCache>,
-    length: usize,
+    parents: Vec<Option<Node>>,
+    /// For each layer, the key and the value of each node.
+    caches: Vec<[Vec<f32>; 2]>,
+}
+
+impl Input {
+    pub fn new(token: Token, parent: Option<Node>) -> Self {
+        Self { token, parent, ignores: Default::default() }
+    }
 }
 
 impl Decoder {
     pub fn load(reader: &mut Reader, config: &Config) -> lariat_core::Result<Self> {
-        let width = config.d_model;
+        let (width, mut positions) = (config.d_model, Vec::new());
+        let tokens = Packed::matrix(reader, "decoder.embed_tokens", width, config.vocab_size)?;
+        let shape = [config.max_target_positions, width];
+        reader.rows("decoder.embed_positions.weight", &shape, |rows| positions.extend(rows))?;
         Ok(Self {
-            tokens: Packed::matrix(reader, "decoder.embed_tokens", width, config.vocab_size)?,
-            positions: reader
-                .tensor("decoder.embed_positions.weight", &[config.max_target_positions, width])?,
+            tokens,
+            positions,
             layers: (0..config.decoder_layers)
                 .map(|index| Layer::load(reader, &format!("decoder.layers.{index}"), config))
                 .collect::<lariat_core::Result<_>>()?,
-            norm: reader.norm("decoder.layer_norm", width)?,
-            heads: config.decoder_attention_heads,
+            norm: Norm::load(reader, "decoder.layer_norm", width)?,
+            width,
             alignment_heads: config.alignment_heads(),
         })
     }
 
     /// The most tokens in a sequence.
     pub fn context(&self) -> usize {
-        self.positions.dims()[0]
+        self.positions.len() / self.width
     }
 
     pub fn hear(&self, encoded: &Tensor, watch: Watch) -> Result<EncodedAudio> {
-        let memories = self.layers.iter().map(|layer| layer.key_values.memorize(encoded, watch));
-        memories.collect::<Result<_>>().map(EncodedAudio)
+        let layer = |layer: &Layer| {
+            let memory = layer.key_values.memorize(encoded, watch)?;
+            let (heads, _, width) = memory.keys.dims3()?;
+            let head = |head| {
+                watch()?;
+                let of = |all: &Tensor| all.get(head)?.flatten_all()?.to_vec1::<f32>();
+                let keys = Packed::of_rows(&of(&memory.keys)?, width);
+                Ok(Head { keys, values: Packed::of_columns(&of(&memory.values)?, width) })
+            };
+            (0..heads).into_par_iter().map(head).collect()
+        };
+        self.layers.iter().map(layer).collect::<Result<_>>().map(EncodedAudio)
     }
 
-    pub fn begin<'a>(&'a self, heard: &'a EncodedAudio) -> Sequence<'a> {
-        let caches = vec![KvCache::new(1, self.context()); self.layers.len()];
-        Sequence { decoder: self, heard, caches, length: 0 }
+    pub fn begin<'a>(&'a self, heard: &'a EncodedAudio) -> Tree<'a> {
+        let caches = vec![Default::default(); self.layers.len()];
+        Tree { decoder: self, heard, parents: Vec::new(), caches }
+    }
+
+    /// The logits of the token to follow each reading.
+    pub fn logits(&self, readings: &[Reading]) -> Vec<Vec<f32>> {
+        let states: Vec<_> = readings.iter().flat_map(|reading| &reading.state).copied().collect();
+        let all = self.tokens.apply(&states);
+        all.chunks(all.len() / readings.len()).map(<[f32]>::to_vec).collect()
+    }
+
+    /// One of the [`logits`](Self::logits), at far less cost.
+    pub fn logit(&self, reading: &Reading, token: Token) -> f32 {
+        self.tokens.row(token).zip(&reading.state).map(|(weight, value)| weight * value).sum()
     }
 }
 
-impl Sequence<'_> {
-    /// Appends at least one token. Returns the logits of the one to follow, and the attention that
-    /// the alignment heads gave to each position of the audio.
-    pub fn read(&mut self, tokens: &[Token], watch: Watch) -> Result<(Vec<f32>, Vec<f32>)> {
-        let Some((&last, earlier)) = tokens.split_last() else {
-            bail!("there is no token to read")
-        };
-        earlier.iter().try_for_each(|&token| self.read_one(token, watch).map(drop))?;
-        let (state, weights) = self.read_one(last, watch)?;
-        let heads =
-            self.decoder.alignment_heads.iter().map(|&(layer, head)| weights[layer].get(head));
-        let focus =
-            heads.reduce(|sum, head| sum? + head?).context("there is no alignment head")??;
-        let logits = state.apply(&self.decoder.norm)?.apply(&self.decoder.tokens)?;
-        Ok((logits.squeeze(0)?.to_vec1()?, focus.to_vec1()?))
+impl Tree<'_> {
+    /// Reads tokens that follow one another, after `parent`.
+    pub fn read_run(
+        &mut self,
+        parent: Option<Node>,
+        tokens: &[Token],
+        watch: Watch,
+    ) -> Result<Vec<Reading>> {
+        let parents = [parent].into_iter().chain((self.parents.len()..).map(Some));
+        let inputs = tokens.iter().zip(parents).map(|(&token, parent)| Input::new(token, parent));
+        self.read(&inputs.collect::<Vec<_>>(), watch)
     }
 
-    /// The last layer's output, and each layer's attention to the audio.
-    fn read_one(&mut self, token: Token, watch: Watch) -> Result<(Tensor, Vec<Tensor>)> {
-        let (decoder, mut all_weights) = (self.decoder, Vec::new());
-        let mut x = (decoder.tokens.row(token)? + decoder.positions.narrow(0, self.length, 1)?)?;
-        for ((layer, audio), cache) in
-            decoder.layers.iter().zip(&self.heard.0).zip(&mut self.caches)
-        {
-            watch()?;
-            let (output, weights) = layer.forward(&x, cache, audio, decoder.heads)?;
-            x = output;
-            all_weights.push(weights);
+    pub fn read(&mut self, inputs: &[Input], watch: Watch) -> Result<Vec<Reading>> {
+        let mut readings = Vec::new();
+        for inputs in inputs.chunks(TOKENS_PER_STEP) {
+            readings.extend(self.step(inputs, watch)?);
         }
-        self.length += 1;
-        Ok((x, all_weights))
+        Ok(readings)
+    }
+
+    fn step(&mut self, inputs: &[Input], watch: Watch) -> Result<Vec<Reading>> {
+        let (decoder, width, first) = (self.decoder, self.decoder.width, self.parents.len());
+        self.parents.extend(inputs.iter().map(|input| input.parent));
+        let path = |node| std::iter::successors(Some(node), |&node| self.parents[node]).collect();
+        let paths: Vec<Vec<Node>> = (first..self.parents.len()).map(path).collect();
+        let embed = |(input, path): (&Input, &Vec<Node>)| {
+            let position = &decoder.positions[(path.len() - 1) * width..];
+            decoder.tokens.row(input.token).zip(position).map(|(token, position)| token + position)
+        };
+        let mut x: Vec<f32> = inputs.iter().zip(&paths).flat_map(embed).collect();
+
+        let mut focuses = vec![vec![0.0; POSITIONS]; inputs.len()];
+        for (index, (layer, cache)) in decoder.layers.iter().zip(&mut self.caches).enumerate() {
+            watch()?;
+            let heads = &self.heard.0[index];
+            layer.attend_to_tokens(&mut x, cache, &paths, heads.len());
+            let weights = layer.attend_to_audio(&mut x, heads, inputs);
+            for (_, head) in decoder.alignment_heads.iter().filter(|(layer, _)| *layer == index) {
+                let rows = focuses.iter_mut().zip(weights[*head].chunks(POSITIONS));
+                rows.for_each(|(focus, row)| add(focus, row));
+            }
+            let mut hidden = layer.widen.apply(&layer.feed_norm.apply(&x));
+            Kernel::Gelu(&mut hidden).run();
+            add(&mut x, &layer.narrow.apply(&hidden));
+        }
+        let states = decoder.norm.apply(&x);
+        let reading = |((node, state), focus): ((Node, &[f32]), _)| Reading {
+            node,
+            state: state.to_vec(),
+            focus,
+        };
+        Ok((first..).zip(states.chunks(width)).zip(focuses).map(reading).collect())
     }
 }
 
@@ -131,41 +223,86 @@ impl Layer {
                 width,
                 config.decoder_attention_heads,
             )?,
-            feed_norm: reader.norm(&format!("{name}.final_layer_norm"), width)?,
+            feed_norm: Norm::load(reader, &format!("{name}.final_layer_norm"), width)?,
             widen: Packed::linear(reader, &format!("{name}.fc1"), width, hidden)?,
             narrow: Packed::linear(reader, &format!("{name}.fc2"), hidden, width)?,
         })
     }
 
-    fn forward(
+    /// Each token attends to the nodes of its path, which has itself too.
+    fn attend_to_tokens(
         &self,
-        x: &Tensor,
-        cache: &mut KvCache,
-        audio: &KeysAndValues,
+        x: &mut [f32],
+        [keys, values]: &mut [Vec<f32>; 2],
+        paths: &[Vec<Node>],
         heads: usize,
-    ) -> Result<(Tensor, Tensor)> {
-        let normed = self.own.norm.forward(x)?;
-        let project = |matrix: &Packed| split_heads(&matrix.forward(&normed)?, heads);
-        let (keys, values) = cache.append(&project(&self.key)?, &project(&self.value)?)?;
-        let x = (x + self.own.attend(&normed, &KeysAndValues { keys, values })?.0)?;
-        let (attended, weights) = self.cross.attend(&self.cross.norm.forward(&x)?, audio)?;
-        let x = (x + attended)?;
-        let hidden = Rowwise::Gelu.apply(x.apply(&self.feed_norm)?.apply(&self.widen)?)?;
-        Ok(((x + self.narrow.forward(&hidden)?)?, weights))
+    ) {
+        let (normed, width) = (self.own.norm.apply(x), x.len() / paths.len());
+        keys.extend(self.key.apply(&normed));
+        values.extend(self.value.apply(&normed));
+        let (queries, mut mixed) = (self.own.query.apply(&normed), vec![0.0; x.len()]);
+        let tasks = mixed.par_chunks_mut(width).zip(queries.par_chunks(width)).zip(paths);
+        tasks.for_each(|((output, query), rows)| {
+            Kernel::Attend { query, keys, values, rows, heads, output }.run();
+        });
+        add(x, &self.own.output.apply(&mixed));
+    }
+
+    /// Returns each head's weights, for one token after another.
+    fn attend_to_audio(&self, x: &mut [f32], heads: &[Head], inputs: &[Input]) -> Vec<Vec<f32>> {
+        let queries = self.cross.query.apply(&self.cross.norm.apply(x));
+        let width = x.len() / inputs.len() / heads.len();
+        let attend = |(index, head): (usize, &Head)| {
+            let own = queries.chunks(width).skip(index).step_by(heads.len());
+            let mut weights = head.keys.apply(&own.flatten().copied().collect::<Vec<_>>());
+            for (values, input) in weights.chunks_mut(POSITIONS).zip(inputs) {
+                input
+                    .ignores
+                    .iter()
+                    .for_each(|range| values[range.clone()].fill(f32::NEG_INFINITY));
+                Kernel::Softmax { values, scale: scale(width) }.run();
+            }
+            (head.values.apply(&weights), weights)
+        };
+        let (mixes, weights): (Vec<_>, _) = heads.par_iter().enumerate().map(attend).unzip();
+        let of_token = |token| mixes.iter().flat_map(move |mix| &mix[token * width..][..width]);
+        let mixed: Vec<f32> = (0..inputs.len()).flat_map(of_token).copied().collect();
+        add(x, &self.cross.output.apply(&mixed));
+        weights
     }
 }
 
 impl Attention {
     fn load(reader: &mut Reader, name: &str, width: usize) -> lariat_core::Result<Self> {
         Ok(Self {
-            norm: reader.norm(&format!("{name}_layer_norm"), width)?,
+            norm: Norm::load(reader, &format!("{name}_layer_norm"), width)?,
             query: Packed::linear(reader, &format!("{name}.q_proj"), width, width)?,
             output: Packed::linear(reader, &format!("{name}.out_proj"), width, width)?,
         })
     }
+}
 
-    fn attend(&self, normed: &Tensor, memory: &KeysAndValues) -> Result<(Tensor, Tensor)> {
-        let (mixed, weights) = memory.attend_one(&self.query.forward(normed)?)?;
-        Ok((self.output.forward(&mixed)?, weights))
+impl Norm {
+    fn load(reader: &mut Reader, name: &str, width: usize) -> lariat_core::Result<Self> {
+        let weight = reader.vector(&format!("{name}.weight"), width)?;
+        Ok(Self { weight, bias: reader.vector(&format!("{name}.bias"), width)? })
     }
+
+    fn apply(&self, vectors: &[f32]) -> Vec<f32> {
+        let (mut normed, width) = (Vec::with_capacity(vectors.len()), self.weight.len());
+        for vector in vectors.chunks(width) {
+            let mean = vector.iter().sum::<f32>() / width as f32;
+            let squares: f32 = vector.iter().map(|value| (value - mean).powi(2)).sum();
+            let factor = (squares / width as f32 + 1e-5).sqrt().recip();
+            let parts = vector.iter().zip(&self.weight).zip(&self.bias);
+            normed.extend(
+                parts.map(|((value, weight), bias)| (value - mean) * factor * weight + bias),
+            );
+        }
+        normed
+    }
+}
+
+fn add(sums: &mut [f32], more: &[f32]) {
+    sums.iter_mut().zip(more).for_each(|(sum, value)| *sum += value);
 }

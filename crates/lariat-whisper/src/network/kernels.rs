@@ -9,22 +9,14 @@ use pulp::{Arch, Simd, WithSimd};
 pub const ROUNDER: f32 = 12_582_912.0;
 
 pub enum Kernel<'a> {
-    /// Each output becomes the dot product of its row and `vector`.
-    Dots {
-        rows: &'a [f32],
-        vector: &'a [f32],
-        output: &'a mut [f32],
-    },
-    /// Each output is multiplied by the dot product of its row and `vector`.
-    ScaledDots {
-        rows: &'a [i16],
-        vector: &'a [f32],
-        output: &'a mut [f32],
-    },
-    /// Each row, times its weight, is added to the output.
-    Mix {
-        rows: &'a [f32],
-        weights: &'a [f32],
+    /// One query's attention to some `rows` of `keys` and `values`, which are as wide as it is.
+    /// The result is added to `output`.
+    Attend {
+        query: &'a [f32],
+        keys: &'a [f32],
+        values: &'a [f32],
+        rows: &'a [usize],
+        heads: usize,
         output: &'a mut [f32],
     },
     /// The softmax of `scale * values`.
@@ -47,17 +39,22 @@ impl WithSimd for Kernel<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         match self {
-            Self::Dots { rows, vector, output } => {
-                for (output, row) in output.iter_mut().zip(rows.chunks_exact(vector.len())) {
-                    *output = dot(simd, row, vector);
+            Self::Attend { query, keys, values, rows, heads, output } => {
+                let (width, mut weights) = (query.len() / heads, vec![0.0; rows.len()]);
+                for (head, output) in output.chunks_mut(width).enumerate() {
+                    let start = |row: usize| row * query.len() + head * width;
+                    for (weight, &row) in weights.iter_mut().zip(rows) {
+                        *weight =
+                            dot(simd, &query[start(0)..][..width], &keys[start(row)..][..width]);
+                    }
+                    normalize(simd, &mut weights, super::attention::scale(width));
+                    for (weight, &row) in weights.iter().zip(rows) {
+                        for (sum, value) in output.iter_mut().zip(&values[start(row)..]) {
+                            *sum += weight * value;
+                        }
+                    }
                 }
             }
-            Self::ScaledDots { rows, vector, output } => {
-                for (output, row) in output.iter_mut().zip(rows.chunks_exact(vector.len())) {
-                    *output *= integer_dot(simd, row, vector);
-                }
-            }
-            Self::Mix { rows, weights, output } => mix(rows, weights, output),
             Self::Softmax { values, scale } => normalize(simd, values, scale),
             Self::Gelu(values) => {
                 for value in values {
@@ -81,39 +78,6 @@ fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
     }
     let rest = left_rest.iter().zip(right_rest).map(|(left, right)| left * right);
     simd.reduce_sum_f32s(sums) + rest.sum::<f32>()
-}
-
-#[inline(always)]
-fn integer_dot<S: Simd>(simd: S, row: &[i16], vector: &[f32]) -> f32 {
-    // The compiler keeps an array of sums in vectors, which it may not do with a single one.
-    let ((row, row_rest), (vector, vector_rest)) =
-        (row.as_chunks::<32>(), vector.as_chunks::<32>());
-    let mut sums = [0.0; 32];
-    for (row, vector) in row.iter().zip(vector) {
-        for lane in 0..32 {
-            sums[lane] += f32::from(row[lane]) * vector[lane];
-        }
-    }
-    let rest = row_rest.iter().zip(vector_rest).map(|(&weight, value)| f32::from(weight) * value);
-    dot(simd, &sums, &[1.0; 32]) + rest.sum::<f32>()
-}
-
-#[inline(always)]
-fn mix(rows: &[f32], weights: &[f32], output: &mut [f32]) {
-    // Every Whisper has heads of this width, whose sums then stay in registers.
-    const PART: usize = 64;
-    let width = output.len();
-    for (part, output) in output.chunks_mut(PART).enumerate() {
-        let mut sums = [0.0; PART];
-        for (&weight, row) in weights.iter().zip(rows.chunks_exact(width)) {
-            let row = &row[part * PART..];
-            match row.first_chunk::<PART>() {
-                Some(row) => (0..PART).for_each(|lane| sums[lane] += weight * row[lane]),
-                None => output.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value),
-            }
-        }
-        output.iter_mut().zip(sums).for_each(|(output, sum)| *output += sum);
-    }
 }
 
 #[inline(always)]
@@ -204,9 +168,7 @@ fn kernels_agree_with_candle_at_any_length() -> Result<()> {
         let expected = candle_nn::ops::softmax_last_dim(&(fresh()? * 0.5)?)?;
         assert!(gap(Rowwise::Softmax { scale: 0.5 }.apply(fresh()?)?, expected)? < 1e-5);
         let squares = fresh()?.sqr()?.sum_all()?.to_scalar::<f32>()?;
-        let mut product = [0.0];
-        Kernel::Dots { rows: &values, vector: &values, output: &mut product }.run();
-        assert!((product[0] / squares - 1.0).abs() < 1e-5);
+        assert!((dot(pulp::Scalar::new(), &values, &values) / squares - 1.0).abs() < 1e-5);
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ mod packed;
 
 use candle_core::{CpuStorage, Layout, Result, Tensor, bail};
 use candle_nn::LayerNorm;
-pub use decoder::{Decoder, EncodedAudio, Sequence};
+pub use decoder::{Decoder, EncodedAudio, Input, Node, Reading, Tree};
 pub use encoder::Encoder;
 use lariat_core::Error;
 use linear::Linear;
@@ -24,9 +24,6 @@ use crate::weights::Reader;
 
 /// Long enough for an efficient product, and short enough to stay in cache and to stop soon.
 const BLOCK_ROWS: usize = 192;
-
-/// About 10 µs of work in the decoder, which is worth handing to another thread.
-const VALUES_PER_TASK: usize = 1 << 16;
 
 /// Polled every few milliseconds, from any thread. An error stops the work.
 pub type Watch<'a> = &'a (dyn Fn() -> Result<()> + Sync);

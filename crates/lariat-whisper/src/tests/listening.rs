@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use lariat_core::{Error, Event, Pcm, TranscribeOptions};
-use lariat_fixtures::{SPANISH, Talk, trace, words};
+use lariat_core::{Error, Event, Output, Pcm, TranscribeOptions};
+use lariat_fixtures::{SPANISH, Talk, music, trace, words};
 
 use super::support::*;
 
@@ -33,9 +33,28 @@ fn silence_hiss_and_hum_give_no_words() {
         }];
     for sound in sounds {
         let audio = Pcm::new((0..160_000).map(sound).collect(), 16_000);
-        let heard = hear(&mut *model, audio, &TranscribeOptions::new()).unwrap();
+        let heard = hear(&mut *model, audio.clone(), &TranscribeOptions::new()).unwrap();
         assert!(heard.no_speech() && heard.language.is_none(), "{heard:?}");
+        assert!(
+            hear(&mut *model, audio, &TranscribeOptions::new().voice_filter(false))
+                .unwrap()
+                .no_speech()
+        );
     }
+}
+
+#[test]
+fn music_never_reaches_the_model_and_faint_speech_does() {
+    let (mut model, options) = (load(folder()).unwrap(), TranscribeOptions::new());
+    let chords = trace(&mut *model, &job(Pcm::new(music(20), 16_000), &options), |_| false);
+    assert!(matches!(chords.outcome, Some(Ok(Output::Transcript(heard))) if heard.no_speech()));
+    // The network has hundreds of heartbeats in a pass.
+    assert_eq!(chords.heartbeats, 0);
+
+    let mut talk = Talk::new(2);
+    talk.pcm.samples.iter_mut().for_each(|sample| *sample /= 300.0);
+    let heard = hear(&mut *model, talk.pcm.clone(), &options).unwrap();
+    assert!(talk.timing_error(&heard.segments).unwrap() < 0.5, "{heard:?}");
 }
 
 #[test]

@@ -3,4 +3,5 @@
 mod checkpoints;
 mod listening;
 mod reference;
+mod shapes;
 mod support;

@@ -63,9 +63,14 @@ fn compare(files: Vec<PathBuf>, kernels: Option<Level>) -> Result<()> {
     let states = stock.decoder.forward(&ids.unsqueeze(0)?, &encoded.unsqueeze(0)?, true)?;
     let expected = stock.decoder.final_linear(&states)?;
     let heard = ours.decoder.hear(&encoded, &|| Ok(()))?;
-    let mut sequence = ours.decoder.begin(&heard);
-    for (index, &token) in tokens.iter().enumerate() {
-        let logits = Tensor::new(sequence.read(&[token], &|| Ok(()))?.0, &Device::Cpu)?;
+    // Some are read in one step, and the rest one by one.
+    let mut tree = ours.decoder.begin(&heard);
+    let mut readings = tree.read_run(None, &tokens[..6], &|| Ok(()))?;
+    for (index, &token) in tokens.iter().enumerate().skip(6) {
+        readings.extend(tree.read_run(Some(readings[index - 1].node), &[token], &|| Ok(()))?);
+    }
+    for (index, logits) in ours.decoder.logits(&readings).into_iter().enumerate() {
+        let logits = Tensor::new(logits, &Device::Cpu)?;
         let off = gap(&logits, &expected.i((0, index))?)?;
         assert!(off < 1e-2, "the logits after token {index} are off by {off}");
     }

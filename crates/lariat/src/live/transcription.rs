@@ -15,6 +15,9 @@ use super::{WAITING_POLL, WORKING_POLL};
 use crate::Engine;
 use crate::task::Mailbox;
 
+/// An utterance comes with about a second of the background around it, which this includes.
+const SECONDS_TO_TELL_LANGUAGE: usize = 3;
+
 pub struct Session<'a> {
     pub engine: Engine,
     pub options: TranscribeOptions,
@@ -26,9 +29,12 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn run(&self, intake: &Intake<f32>) -> Result<Transcript> {
         // Silence needs no model pass, so bad options are refused now and not at the first word.
-        self.transcribe(vec![0.0])?;
+        self.transcribe(vec![0.0], None)?;
 
-        let mut utterances = Utterances::new(self.sample_rate);
+        let mut utterances = match self.options.voice_filter {
+            Some(false) => Utterances::new(self.sample_rate),
+            _ => Utterances::of_speech(self.sample_rate)?,
+        };
         let (mut transcript, mut guess) = (Transcript::default(), String::new());
         loop {
             self.cancel.check()?;
@@ -38,7 +44,7 @@ impl Session<'_> {
                 None => utterances.finish(),
             }
             let mut has_settled = false;
-            while let Some(window) = utterances.next_window() {
+            while let Some(window) = utterances.next_window()? {
                 has_settled |= !window.silent;
                 self.settle(window, &mut transcript, &mut guess)?;
             }
@@ -48,7 +54,8 @@ impl Session<'_> {
             // A guess is worth a pass only if it is of the latest audio, and would be read.
             let is_wanted = !has_settled && self.mailbox.is_keeping_up();
             if let Some(window) = is_wanted.then(|| utterances.preview()).flatten() {
-                match self.transcribe(window.samples) {
+                let language = self.carried_language(&window, &transcript);
+                match self.transcribe(window.samples, language) {
                     Ok(Transcript { text, .. }) | Err(Error::Truncated { partial: text, .. }) => {
                         self.revise(&mut guess, text)
                     }
@@ -75,7 +82,7 @@ impl Session<'_> {
         let heard = if window.silent {
             Ok(Transcript::default())
         } else {
-            self.transcribe_when_free(&window.samples)
+            self.transcribe_when_free(&window.samples, self.carried_language(&window, transcript))
         };
         self.revise(guess, String::new());
         let heard = match heard {
@@ -92,10 +99,19 @@ impl Session<'_> {
         for mut segment in heard.segments {
             (segment.start, segment.end) =
                 (offset + segment.start, transcript.duration.min(offset + segment.end));
+            for word in &mut segment.words {
+                (word.start, word.end) = (offset + word.start, segment.end.min(offset + word.end));
+            }
             transcript.push(segment.clone());
             self.mailbox.push(Event::Segment(segment));
         }
         Ok(())
+    }
+
+    /// A word or two is little to go by, so a short utterance keeps the language of the last.
+    fn carried_language<'t>(&self, window: &Window, so_far: &'t Transcript) -> Option<&'t str> {
+        let is_short = window.samples.len() < SECONDS_TO_TELL_LANGUAGE * self.sample_rate as usize;
+        so_far.segments.last().filter(|_| is_short)?.language.as_deref()
     }
 
     fn revise(&self, guess: &mut String, text: String) {
@@ -106,9 +122,9 @@ impl Session<'_> {
     }
 
     /// Retries while the queue is full, since live audio cannot be sent again later.
-    fn transcribe_when_free(&self, samples: &[f32]) -> Result<Transcript> {
+    fn transcribe_when_free(&self, samples: &[f32], language: Option<&str>) -> Result<Transcript> {
         loop {
-            match self.transcribe(samples.to_vec()) {
+            match self.transcribe(samples.to_vec(), language) {
                 Err(Error::Busy { .. }) => thread::sleep(WAITING_POLL),
                 outcome => return outcome,
             }
@@ -116,10 +132,12 @@ impl Session<'_> {
     }
 
     /// A cancel is passed on, and this returns only when the native work has stopped.
-    fn transcribe(&self, samples: Vec<f32>) -> Result<Transcript> {
+    fn transcribe(&self, samples: Vec<f32>, language: Option<&str>) -> Result<Transcript> {
         self.cancel.check()?;
         let audio = Pcm::new(samples, self.sample_rate);
-        let mut task = self.engine.transcribe(audio, &self.options).blocking();
+        let mut options = self.options.clone();
+        options.language = options.language.or(language.map(str::to_owned));
+        let mut task = self.engine.transcribe(audio, &options).blocking();
         while task.next_within(WORKING_POLL) != Poll::Ready(None) {
             if self.cancel.is_cancelled() {
                 task.cancel();

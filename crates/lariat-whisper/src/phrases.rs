@@ -1,0 +1,132 @@
+//! Groups the tokens of a reply into timed words, and those into phrases.
+
+use std::ops::Range;
+
+use lariat_core::{TextStream, word_ranges};
+use lariat_media::Excerpt;
+
+use crate::alignment::word_spans;
+use crate::decode::SampledToken;
+use crate::mel::SECOND;
+use crate::vocabulary::{Token, Vocabulary};
+
+/// A phrase is also ended by a pause this long: the first after a full stop, the second anywhere.
+const SENTENCE_PAUSE: usize = SECOND / 4;
+const LONG_PAUSE: usize = 2 * SECOND;
+
+/// At least one word.
+pub struct Phrase {
+    pub text: String,
+    pub words: Vec<TimedWord>,
+    /// Its tokens, each with its probability.
+    pub tokens: Vec<(Token, f32)>,
+}
+
+pub struct TimedWord {
+    pub text: String,
+    /// In samples of the window. It is not empty, and nothing was left out inside it.
+    pub span: Range<usize>,
+    pub confidence: f32,
+}
+
+/// A word, by its place in the reply.
+struct Spelling {
+    bytes: Range<usize>,
+    tokens: Range<usize>,
+    opens_phrase: bool,
+}
+
+impl Phrase {
+    pub fn end(&self) -> usize {
+        self.words.last().map_or(0, |word| word.span.end)
+    }
+}
+
+/// `starts` has the onset of each token, and then the end of the window.
+pub fn phrases(
+    reply: &[SampledToken],
+    starts: &[usize],
+    window: &Excerpt,
+    vocabulary: &Vocabulary,
+) -> Vec<Phrase> {
+    let (text, ends) = spell(reply, vocabulary);
+    let spellings = find_words(reply, &text, &ends, vocabulary);
+    // A token of a script without spaces may hold several words, which share its time evenly.
+    let sample_at = |byte: usize, token: usize| {
+        let first = token.checked_sub(1).map_or(0, |before| ends[before]);
+        let spoken = ends[token] - text[first..ends[token]].trim_start().len();
+        let share = byte.saturating_sub(spoken) as f64 / (ends[token] - spoken).max(1) as f64;
+        starts[token] + (share * (starts[token + 1] - starts[token]) as f64) as usize
+    };
+    let first_and_last = |word: &Spelling| {
+        let spoken = text[word.bytes.clone()].char_indices().filter(|(_, c)| c.is_alphanumeric());
+        let token_of = |(at, _)| ends.partition_point(|&end| end <= word.bytes.start + at);
+        let first = sample_at(word.bytes.start, word.tokens.start);
+        (first, spoken.last().map(token_of).map_or(first, |token| first.max(starts[token])))
+    };
+    let spans = word_spans(&spellings.iter().map(first_and_last).collect::<Vec<_>>(), window);
+
+    let words: Vec<_> = spellings.into_iter().zip(spans).collect();
+    let is_one_phrase = |(before, earlier): &(Spelling, Range<usize>),
+                         (word, later): &(Spelling, Range<usize>)| {
+        let pause = window.origin(later.start).saturating_sub(window.origin(earlier.end - 1));
+        let ends_sentence = text[before.bytes.clone()].ends_with(['.', '?', '!', '。', '？', '！']);
+        !word.opens_phrase && pause < if ends_sentence { SENTENCE_PAUSE } else { LONG_PAUSE }
+    };
+    let timed = |(word, span): &(Spelling, Range<usize>)| {
+        let total: f32 = reply[word.tokens.clone()].iter().map(|drawn| drawn.probability).sum();
+        let confidence = total / word.tokens.len() as f32;
+        TimedWord { text: text[word.bytes.clone()].to_owned(), span: span.clone(), confidence }
+    };
+    let phrase = |words: &[(Spelling, Range<usize>)]| {
+        let (first, last) = (&words[0].0, &words[words.len() - 1].0);
+        let tokens = reply[first.tokens.start..last.tokens.end].iter();
+        Phrase {
+            text: text[first.bytes.start..last.bytes.end].to_owned(),
+            words: words.iter().map(timed).collect(),
+            tokens: tokens.map(|drawn| (drawn.token, drawn.probability)).collect(),
+        }
+    };
+    words.chunk_by(is_one_phrase).map(phrase).collect()
+}
+
+/// The text, and how much of it is complete after each token.
+fn spell(reply: &[SampledToken], vocabulary: &Vocabulary) -> (String, Vec<usize>) {
+    let (mut stream, mut text, mut ends) = (TextStream::default(), String::new(), Vec::new());
+    for drawn in reply {
+        text += &stream.push(vocabulary.piece(drawn.token)).replace(char::is_control, " ");
+        ends.push(text.len());
+    }
+    (text, ends)
+}
+
+/// The times that the model writes separate phrases. One with no letter or digit is no speech.
+fn find_words(
+    reply: &[SampledToken],
+    text: &str,
+    ends: &[usize],
+    vocabulary: &Vocabulary,
+) -> Vec<Spelling> {
+    let (mut words, mut first) = (Vec::new(), 0_usize);
+    for run in reply.split_inclusive(|drawn| drawn.token >= vocabulary.end) {
+        let (offset, own) =
+            (first.checked_sub(1).map_or(0, |before| ends[before]), &ends[first..][..run.len()]);
+        let phrase = &text[offset..own[own.len() - 1]];
+        let ranges =
+            word_ranges(phrase).into_iter().filter(|_| phrase.contains(char::is_alphanumeric));
+        words.extend(ranges.enumerate().map(|(index, bytes)| {
+            let bytes = offset + bytes.start..offset + bytes.end;
+            let mut start = own.partition_point(|&end| end <= bytes.start);
+            // The first bytes of a character may be in tokens that complete no text.
+            while start > 0
+                && own[start - 1] == start.checked_sub(2).map_or(offset, |before| own[before])
+            {
+                start -= 1;
+            }
+            let end = own.partition_point(|&end| end < bytes.end) + 1;
+            Spelling { bytes, tokens: first + start..first + end, opens_phrase: index == 0 }
+        }));
+        first += run.len();
+    }
+    words
+}
