@@ -146,6 +146,16 @@ def test_whisper_hears_a_file_samples_and_a_stream_alike(load):
         assert task.result()["text"] == from_file["text"]
 
 
+def test_a_transcript_has_timed_words_and_becomes_subtitles(library, load):
+    engine = load("hf://openai/whisper-tiny")
+    heard = engine.run("transcribe", audio={"path": str(SPOKEN)}, options={"words": True})
+    [segment] = heard["segments"]
+    assert " ".join(word["text"] for word in segment["words"]) == segment["text"]
+    assert all(word["start"] < word["end"] and word["confidence"] for word in segment["words"])
+    vtt = library.manage("subtitles", transcript=heard, format="vtt", options={"line_width": 16})
+    assert vtt.startswith("WEBVTT") and " ".join(vtt.splitlines()[3:5]) == segment["text"]
+
+
 def test_one_thread_can_push_more_than_the_queue_holds(load):
     samples, rate = spoken_samples()
     utterance = samples + array("f", bytes(8 * rate))

@@ -7,11 +7,12 @@ use lariat::models::{CachedModel, Description};
 use lariat::{
     Adapter, AudioSource, DecisionRequest, Decisions, EmbedOptions, Embeddings, Engine, Error,
     Health, ModelConfig, ModelInfo, Ranking, Reply, RerankOptions, Result, Runtime, Speech,
-    SpeechOptions, Storage, SystemInfo, Task, TextOptions, TranscribeOptions, Transcript,
+    SpeechOptions, Storage, SubtitleFormat, SubtitleOptions, SystemInfo, Task, TextOptions,
+    TranscribeOptions, Transcript,
 };
 use lariat_core::json::refuse_repeats;
 use schemars::{JsonSchema, SchemaGenerator};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::call::{Call, Started};
@@ -81,6 +82,11 @@ pub const WITHOUT_ENGINE: &[Method<()>] = &[
         storage.inspect(model)
     }),
     method!("remove"(_; source: String; storage: Storage) -> u64 { storage.remove(source) }),
+    method!("subtitles"(
+        _; transcript: GivenTranscript, format: SubtitleFormat; options: SubtitleOptions
+    ) -> String {
+        Task::ready(transcript.0.to_subtitles(format, &options))
+    }),
     method!("install_runtime"(
         _; runtime: Runtime; wheel: Option<PathBuf>, storage: Storage
     ) -> PathBuf {
@@ -107,6 +113,10 @@ fn find<'a, T>(methods: &'a [Method<T>], name: &str, function: &str) -> Result<&
     let unknown = || Error::invalid("method", format!("{function} has no {name:?}"));
     methods.iter().find(|method| method.name == name).ok_or_else(unknown)
 }
+
+/// A `Transcript`, as `transcribe` gave it or with its text corrected.
+#[derive(Deserialize, JsonSchema)]
+struct GivenTranscript(#[schemars(with = "serde_json::Map<String, Value>")] Transcript);
 
 /// What an engine is doing.
 #[derive(Serialize, JsonSchema)]

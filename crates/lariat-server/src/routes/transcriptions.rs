@@ -14,12 +14,19 @@ use serde_json::{Map, Value, json};
 
 use crate::app::App;
 use crate::error::{ApiError, FieldNames, Result};
-use crate::wire::{Body, Fields, event_stream};
+use crate::wire::{Body, Fields, event_stream, verbose_transcript};
 use crate::work::{Step, Work, begun};
 
 const MAX_FORM_FIELDS: usize = 1000;
 
 type Upload = Result<Multipart, MultipartRejection>;
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Granularity {
+    Segment,
+    Word,
+}
 
 #[derive(Deserialize, Default, Clone, Copy)]
 #[serde(rename_all = "snake_case")]
@@ -56,11 +63,13 @@ async fn respond(app: &App, upload: Upload, translate: bool) -> Result<Response>
         &[json!(0)],
         "transcription takes the likeliest words, so it must be 0",
     )?;
-    fields.only(
-        "timestamp_granularities",
-        &[json!(["segment"])],
-        "there are times for segments only",
-    )?;
+    let granularities: Vec<Granularity> =
+        fields.take("timestamp_granularities")?.unwrap_or_default();
+    options.words = granularities.contains(&Granularity::Word);
+    if options.words && !matches!(format, ResponseFormat::VerboseJson) {
+        let reason = "word times need the response_format verbose_json";
+        return Err(fields.unsupported("timestamp_granularities", reason));
+    }
     fields.only("chunking_strategy", &[json!("auto")], "audio is always cut at pauses")?;
     fields.finish()?;
 
@@ -82,18 +91,9 @@ async fn respond(app: &App, upload: Upload, translate: bool) -> Result<Response>
                 .into_response()
         }
         ResponseFormat::VerboseJson => {
-            let segments = transcript.segments.iter().enumerate().map(|(id, segment)| {
-                json!({ "id": id, "start": segment.start.as_secs_f64(), "end": segment.end.as_secs_f64(), "text": segment.text })
-            });
-            Json(json!({
-                "task": if translate { "translate" } else { "transcribe" },
-                "language": transcript.language.as_deref().unwrap_or_default(),
-                "duration": transcript.duration.as_secs_f64(),
-                "text": transcript.text,
-                "segments": segments.collect::<Value>(),
-                "usage": usage,
-            }))
-            .into_response()
+            let mut body = verbose_transcript(&transcript, &options);
+            body["usage"] = usage;
+            Json(body).into_response()
         }
     })
 }

@@ -8,6 +8,7 @@ pub mod messages;
 pub mod options;
 pub mod reply;
 pub mod tools;
+mod transcript;
 pub mod whole_reply;
 
 use std::convert::Infallible;
@@ -18,6 +19,7 @@ use axum::response::{IntoResponse, Response, Sse};
 pub use body::{Body, Fields};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
+pub use transcript::verbose_transcript;
 
 use crate::error::Result;
 
