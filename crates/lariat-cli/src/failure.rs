@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use lariat::{Error, ErrorKind};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::interrupt;
 use crate::output::{note, print_json};
@@ -23,6 +23,9 @@ pub enum Failure {
     /// The checks have printed their own report.
     #[error("{0} of the checks failed")]
     Checks(usize),
+    /// Each has been reported.
+    #[error("{failed} of the {all} files failed")]
+    Files { failed: usize, all: usize, is_bad_input: bool },
 }
 
 impl Failure {
@@ -30,24 +33,37 @@ impl Failure {
         if interrupt::is_exiting() {
             return interrupt::EXIT_CODE.into();
         }
-        let kind = match &self {
-            // The reader, such as `head`, has all that it wanted.
-            Self::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                return ExitCode::SUCCESS;
-            }
-            Self::Lariat(error) => Some(error.kind()),
-            Self::Usage(_) => Some(ErrorKind::InvalidInput),
-            Self::Io(_) | Self::Checks(_) => None,
-        };
-        self.print();
-        if json && !matches!(self, Self::Checks(_)) {
-            let _ = print_json(&json!({ "error": { "kind": kind, "message": self.to_string() } }));
+        // The reader, such as `head`, has all that it wanted.
+        if self.is_broken_pipe() {
+            return ExitCode::SUCCESS;
         }
-        match kind {
-            Some(ErrorKind::InvalidInput | ErrorKind::ContextExceeded | ErrorKind::Unsupported) => {
-                2.into()
+        self.print();
+        if json && !matches!(self, Self::Checks(_) | Self::Files { .. }) {
+            let _ = print_json(&json!({ "error": self.to_json() }));
+        }
+        if self.is_bad_input() { 2.into() } else { ExitCode::FAILURE }
+    }
+
+    pub fn is_broken_pipe(&self) -> bool {
+        matches!(self, Self::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    pub fn is_bad_input(&self) -> bool {
+        use ErrorKind::{ContextExceeded, InvalidInput, Unsupported};
+        matches!(self.kind(), Some(InvalidInput | ContextExceeded | Unsupported))
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({ "kind": self.kind(), "message": self.to_string() })
+    }
+
+    fn kind(&self) -> Option<ErrorKind> {
+        match self {
+            Self::Lariat(error) => Some(error.kind()),
+            Self::Usage(_) | Self::Files { is_bad_input: true, .. } => {
+                Some(ErrorKind::InvalidInput)
             }
-            _ => ExitCode::FAILURE,
+            Self::Io(_) | Self::Checks(_) | Self::Files { .. } => None,
         }
     }
 

@@ -8,7 +8,6 @@ mod failure;
 mod input;
 mod interrupt;
 mod lines;
-mod live_input;
 mod model_args;
 mod output;
 mod progress;

@@ -57,7 +57,9 @@ impl ProgressDisplay {
         step.done = progress.done;
         if on_terminal
             && progress.stage != Stage::Wait
-            && (in_bytes || step.began.elapsed() >= BAR_DELAY)
+            && (in_bytes
+                || progress.stage == Stage::Transcribe
+                || step.began.elapsed() >= BAR_DELAY)
         {
             step.bar.get_or_insert_with(|| new_bar(progress, in_bytes)).set_position(progress.done);
         }

@@ -23,7 +23,7 @@ use clap::Subcommand;
 
 use crate::failure::Result;
 use crate::validate;
-pub use {speak::default_speaker, transcribe::RECOGNIZER};
+pub use {speak::default_speaker, transcribe::default_recognizer};
 
 #[derive(Subcommand)]
 pub enum Command {

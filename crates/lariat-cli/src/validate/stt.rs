@@ -10,7 +10,7 @@ use lariat_media::{AudioReader, to_wav};
 use super::common::{self, Workload};
 use super::report::{Problem, Report, Verdict, judge};
 use super::subject::Subject;
-use crate::commands::RECOGNIZER;
+use crate::commands::default_recognizer;
 use crate::failure::Result;
 use crate::model_args::ModelArgs;
 
@@ -45,7 +45,8 @@ impl Stt {
             return Err(Error::invalid("expect", "it has no words").into());
         }
         let recording = Recording { pack: self, samples: self.decode(RATE)? };
-        common::run(&Subject::new(&self.model, RECOGNIZER), &recording, report);
+        let default = default_recognizer(&self.model, &TranscribeOptions::new());
+        common::run(&Subject::new(&self.model, default), &recording, report);
         Ok(())
     }
 

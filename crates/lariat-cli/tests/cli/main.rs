@@ -10,10 +10,13 @@ mod kernels;
 mod litert;
 mod packs;
 mod processes;
+#[cfg(feature = "whisper")]
+mod recordings;
 mod server;
 mod speech;
 mod support;
 mod text;
+mod transcript_files;
 #[cfg(feature = "voice")]
 mod voices;
 mod whisper;

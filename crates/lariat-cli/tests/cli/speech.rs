@@ -75,7 +75,7 @@ fn a_transcript_comes_as_text_or_json() {
     assert_eq!(transcribe(&[]).ok(), "hello world\n");
     let json = transcribe(&["--format", "json", "--language", "de", "--prompt", "Lariat"]).json();
     assert_eq!((&json["language"], &json["no_speech"]), (&json!("german"), &json!(false)));
-    let segment = json!({ "start": 0.0, "end": json["duration"], "text": json["text"] });
+    let segment = json!({ "start": 0.0, "end": json["duration"], "text": json["text"], "language": "german" });
     assert_eq!(json["segments"], json!([segment]));
 
     let cut = transcribe(&["--max-tokens", "4"]);

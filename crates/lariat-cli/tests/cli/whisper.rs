@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
 
-use lariat_fixtures::{ASR, SPANISH, SPOKEN_WAV, Talk, WHISPER, words};
+use lariat_fixtures::{ASR, SPANISH, Talk, WHISPER, words};
 use lariat_media::{to_s16le, to_wav};
 
 use crate::support::*;
@@ -18,14 +18,18 @@ fn subtitles_have_a_numbered_cue_for_each_sentence() {
     std::fs::write(&file, to_wav(&talk.pcm)).unwrap();
     let cues = |format| run(transcribe(&["--format", format]).arg(file.path()), "").ok();
     let srt = cues("srt");
-    let lines: Vec<_> = srt.lines().collect();
-    assert_eq!((lines.len(), lines[0], lines[4]), (8, "1", "2"), "{srt}");
+    let blocks: Vec<Vec<_>> =
+        srt.trim_end().split("\n\n").map(|cue| cue.lines().collect()).collect();
     assert_eq!(
-        [words(lines[2]), words(lines[6])],
-        [0, 1].map(|index| words(talk.sentences[index].0))
+        blocks.iter().map(|cue| (cue[0], cue.len())).collect::<Vec<_>>(),
+        [("1", 4), ("2", 3)]
     );
-    let cue = |at: usize| format!("{}\n{}\n\n", lines[at].replace(',', "."), lines[at + 1]);
-    assert_eq!(cues("vtt"), format!("WEBVTT\n\n{}{}", cue(1), cue(5)));
+    for (cue, (text, _)) in blocks.iter().zip(&talk.sentences) {
+        assert_eq!(words(&cue[2..].join(" ")), words(text));
+    }
+    let cue =
+        |cue: &Vec<&str>| format!("{}\n{}\n\n", cue[1].replace(',', "."), cue[2..].join("\n"));
+    assert_eq!(cues("vtt"), format!("WEBVTT\n\n{}", blocks.iter().map(cue).collect::<String>()));
 }
 
 #[test]
@@ -42,9 +46,8 @@ fn live_input_is_printed_before_it_ends() {
 }
 
 #[test]
-fn live_input_must_be_raw_samples() {
+fn live_input_may_be_silent_but_not_empty() {
     let live = |input| run(lariat(&["transcribe", "-", "--format", "vtt"]).args(ASR.args()), input);
-    live(std::fs::read(SPOKEN_WAV).unwrap()).fails(2, "is an audio file");
     live(Vec::new()).fails(2, "zero samples");
     assert_eq!(live(vec![0; 64_000]).ok(), "WEBVTT\n\n");
 }

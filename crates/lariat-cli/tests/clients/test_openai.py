@@ -13,6 +13,7 @@ from typing import Any, Literal
 import openai
 import pytest
 from openai import OpenAI
+from openai.types.audio import TranscriptionVerbose
 from openai.types.chat import ChatCompletionMessageParam
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel, Field
@@ -37,7 +38,7 @@ HI: list[ChatCompletionMessageParam] = [{"role": "user", "content": "hi"}]
 
 @pytest.fixture(scope="module")
 def server() -> Iterator[Server]:
-    real = [f"--model=smol={SMOLLM2}", f"--model=embedder={MINILM}"]
+    real = [f"--model=smol={SMOLLM2}", f"--model=embedder={MINILM}", f"--model=ears={WHISPER}"]
     made = [*generated("hello", "caller", "thinker"), *speech("tts"), *speech("asr")]
     with serve(*real, *made) as running:
         yield running
@@ -255,6 +256,21 @@ def test_transcription(client: OpenAI) -> None:
     assert verbose.segments and 0 < verbose.segments[0].end <= verbose.duration
     events = [event.type for event in create(model="asr", file=SPOKEN_WAV, stream=True)]
     assert events == ["transcript.text.delta", "transcript.text.done"]
+
+
+def test_verbose_transcripts_have_every_field_of_the_clients_types(client: OpenAI) -> None:
+    for model, granularities in ("ears", ["word", "segment"]), ("asr", ["segment"]):
+        raw = client.audio.transcriptions.with_raw_response.create(
+            model=model,
+            file=SPOKEN_WAV,
+            response_format="verbose_json",
+            timestamp_granularities=granularities,
+        )
+        heard = TranscriptionVerbose.model_validate_json(raw.text, strict=True)
+        [segment] = heard.segments
+        assert segment.tokens and segment.avg_logprob <= 0 < segment.compression_ratio
+        words = " ".join(word.word for word in heard.words or [])
+        assert words == (heard.text if model == "ears" else "")
 
 
 def test_errors_of_the_caller(client: OpenAI) -> None:

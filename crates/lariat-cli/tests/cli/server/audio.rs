@@ -154,3 +154,23 @@ fn an_upload_is_transcribed_in_each_format() {
     let translation = upload(&rig, "/v1/audio/translations", &[("file", &wav)]);
     assert!(translation.fails(400, "unsupported_parameter").contains("translation"));
 }
+
+#[cfg(feature = "whisper")]
+#[test]
+fn word_times_come_when_they_are_asked_for() {
+    let rig = Rig::of_model(ModelConfig::new(lariat_fixtures::WHISPER).threads(1));
+    let wav = std::fs::read(SPOKEN_WAV).unwrap();
+    let with = |granularity: &str| {
+        let (format, times) = (
+            ("response_format", &b"verbose_json"[..]),
+            ("timestamp_granularities[]", granularity.as_bytes()),
+        );
+        upload(&rig, TRANSCRIPTIONS, &[("file", &wav), format, times])
+    };
+    let timed = with("word").ok();
+    let words =
+        timed["words"].as_array().unwrap().iter().map(|word| word["word"].as_str().unwrap());
+    assert_eq!(words.collect::<Vec<_>>().join(" "), timed["text"]);
+    assert!(with("segment").ok()["words"].is_null());
+    assert_eq!(with("letter").status, 400);
+}
