@@ -29,7 +29,7 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn run(&self, intake: &Intake<f32>) -> Result<Transcript> {
         // Silence needs no model pass, so bad options are refused now and not at the first word.
-        self.transcribe(vec![0.0], None)?;
+        self.transcribe(&[0.0], None)?;
 
         let mut utterances = match self.options.voice_filter {
             Some(false) => Utterances::new(self.sample_rate),
@@ -55,7 +55,7 @@ impl Session<'_> {
             let is_wanted = !has_settled && self.mailbox.is_keeping_up();
             if let Some(window) = is_wanted.then(|| utterances.preview()).flatten() {
                 let language = self.carried_language(&window, &transcript);
-                match self.transcribe(window.samples, language) {
+                match self.transcribe(&window.samples, language) {
                     Ok(Transcript { text, .. }) | Err(Error::Truncated { partial: text, .. }) => {
                         self.revise(&mut guess, text)
                     }
@@ -124,7 +124,7 @@ impl Session<'_> {
     /// Retries while the queue is full, since live audio cannot be sent again later.
     fn transcribe_when_free(&self, samples: &[f32], language: Option<&str>) -> Result<Transcript> {
         loop {
-            match self.transcribe(samples.to_vec(), language) {
+            match self.transcribe(samples, language) {
                 Err(Error::Busy { .. }) => thread::sleep(WAITING_POLL),
                 outcome => return outcome,
             }
@@ -132,17 +132,23 @@ impl Session<'_> {
     }
 
     /// A cancel is passed on, and this returns only when the native work has stopped.
-    fn transcribe(&self, samples: Vec<f32>, language: Option<&str>) -> Result<Transcript> {
+    fn transcribe(&self, samples: &[f32], carried: Option<&str>) -> Result<Transcript> {
         self.cancel.check()?;
-        let audio = Pcm::new(samples, self.sample_rate);
+        let audio = Pcm::new(samples.to_vec(), self.sample_rate);
         let mut options = self.options.clone();
-        options.language = options.language.or(language.map(str::to_owned));
+        options.language = options.language.or(carried.map(str::to_owned));
         let mut task = self.engine.transcribe(audio, &options).blocking();
         while task.next_within(WORKING_POLL) != Poll::Ready(None) {
             if self.cancel.is_cancelled() {
                 task.cancel();
             }
         }
-        task.wait()
+        match task.wait() {
+            // A model may name a language that it cannot be asked for.
+            Err(Error::InvalidInput { field, .. }) if field == "language" && carried.is_some() => {
+                self.transcribe(samples, None)
+            }
+            outcome => outcome,
+        }
     }
 }

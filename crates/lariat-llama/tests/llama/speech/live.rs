@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use lariat::{Engine, Error, ErrorKind, Event, LiveAudio, Task, TranscribeOptions, Transcript};
-use lariat_fixtures::{ASR, TTS, Talk};
+use lariat::{
+    Engine, Error, ErrorKind, Event, LiveAudio, ModelConfig, Task, TranscribeOptions, Transcript,
+};
+use lariat_fixtures::{ASR, ModelFile, TTS, Talk};
 
 use crate::support::*;
 
@@ -35,6 +37,22 @@ fn one_thread_may_push_more_than_the_queue_holds_before_it_reads() {
     assert_eq!(audio.blocking_push(&[f32::NAN]).unwrap_err().kind(), ErrorKind::InvalidInput);
     drop(audio);
     assert_eq!(end(task).unwrap().text, "hello world hello world hello world");
+}
+
+#[test]
+fn a_language_that_the_model_names_but_does_not_take_ends_nothing() {
+    let mut bytes = std::fs::read(ASR.weights).unwrap();
+    let name = bytes.windows(7).position(|window| window == b"English").unwrap();
+    bytes[name..name + 7].copy_from_slice(b"Klingon");
+    let file = ModelFile::new(&bytes);
+    let (mut audio, task) =
+        live(&load(ModelConfig::from(file.path.clone()).projector(ASR.projector)));
+    let short = [&Talk::new(1).pcm.samples[..24_000], &[0.0; 48_000]].concat();
+    audio.blocking_push(&short.repeat(2)).unwrap();
+    drop(audio);
+    let transcript = end(task).unwrap();
+    assert_eq!(transcript.language.as_deref(), Some("klingon"));
+    assert_eq!(transcript.text, "hello world hello world");
 }
 
 #[test]
