@@ -55,11 +55,11 @@ impl ProgressDisplay {
         }
         let Some(step) = &mut self.0 else { return };
         step.done = progress.done;
+        // A recording reports once a window, so a bar that waited would come seconds late.
+        let is_listening = progress.stage == Stage::Transcribe && progress.total != Some(step.done);
         if on_terminal
             && progress.stage != Stage::Wait
-            && (in_bytes
-                || progress.stage == Stage::Transcribe
-                || step.began.elapsed() >= BAR_DELAY)
+            && (in_bytes || is_listening || step.began.elapsed() >= BAR_DELAY)
         {
             step.bar.get_or_insert_with(|| new_bar(progress, in_bytes)).set_position(progress.done);
         }
