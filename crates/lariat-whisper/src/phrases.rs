@@ -13,6 +13,7 @@ use crate::vocabulary::{Token, Vocabulary};
 /// A phrase is also ended by a pause this long: the first after a full stop, the second anywhere.
 const SENTENCE_PAUSE: usize = SECOND / 4;
 const LONG_PAUSE: usize = 2 * SECOND;
+const SENTENCE_ENDS: [char; 6] = ['.', '?', '!', '。', '？', '！'];
 
 /// At least one word.
 pub struct Phrase {
@@ -40,6 +41,19 @@ impl Phrase {
     pub fn end(&self) -> usize {
         self.words.last().map_or(0, |word| word.span.end)
     }
+}
+
+/// Takes out the phrases of a sentence that the end of the window cut, as far back as `earliest`,
+/// and returns the sample in a pause from which to hear them again.
+///
+/// Whisper often leaves out the last word of such a sentence, and guesses at those before it.
+pub fn take_unfinished(phrases: &mut Vec<Phrase>, earliest: usize) -> Option<usize> {
+    phrases.last().filter(|last| !last.text.ends_with(SENTENCE_ENDS))?;
+    let pause_before = |index: usize| phrases[index - 1].end()..phrases[index].words[0].span.start;
+    let index = (1..phrases.len()).rfind(|&index| !pause_before(index).is_empty())?;
+    let pause = Some(pause_before(index)).filter(|pause| pause.start >= earliest)?;
+    phrases.truncate(index);
+    Some(pause.start.midpoint(pause.end))
 }
 
 /// `starts` has the onset of each token, and then the end of the window.
@@ -70,7 +84,7 @@ pub fn phrases(
     let is_one_phrase = |(before, earlier): &(Spelling, Range<usize>),
                          (word, later): &(Spelling, Range<usize>)| {
         let pause = window.origin(later.start).saturating_sub(window.origin(earlier.end - 1));
-        let ends_sentence = text[before.bytes.clone()].ends_with(['.', '?', '!', '。', '？', '！']);
+        let ends_sentence = text[before.bytes.clone()].ends_with(SENTENCE_ENDS);
         !word.opens_phrase && pause < if ends_sentence { SENTENCE_PAUSE } else { LONG_PAUSE }
     };
     let timed = |(word, span): &(Spelling, Range<usize>)| {
@@ -129,4 +143,21 @@ fn find_words(
         first += run.len();
     }
     words
+}
+
+#[test]
+fn only_an_unfinished_sentence_is_taken_and_only_from_a_pause() {
+    let take = |given: &[(&str, Range<usize>)], earliest| {
+        let phrase = |(text, span): &(&str, Range<usize>)| {
+            let word = TimedWord { text: text.to_string(), span: span.clone(), confidence: 1.0 };
+            Phrase { text: text.to_string(), words: vec![word], tokens: Vec::new() }
+        };
+        let mut phrases = given.iter().map(phrase).collect();
+        (take_unfinished(&mut phrases, earliest), phrases.len())
+    };
+    let cut = [("One.", 0..60), ("Two", 70..80), ("three,", 80..99)];
+    assert_eq!(take(&cut, 50), (Some(65), 1));
+    assert_eq!(take(&cut, 61), (None, 3));
+    assert_eq!(take(&cut[1..], 0), (None, 2));
+    assert_eq!(take(&[("One.", 0..60), ("Two.", 70..80)], 0), (None, 2));
 }

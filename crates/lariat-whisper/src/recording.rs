@@ -9,7 +9,7 @@ use lariat_media::{Excerpt, Packing, WindowedAudio};
 use crate::listener::{Heard, Instruction, Listener, Verdict};
 use crate::mel::SAMPLE_RATE;
 use crate::network::Watch;
-use crate::phrases::{Phrase, TimedWord};
+use crate::phrases::{Phrase, TimedWord, take_unfinished};
 use crate::vocabulary::{Language, Vocabulary};
 
 /// Speech that fills all of Whisper's 30 s looks cut off to it, and it leaves the last words out.
@@ -67,7 +67,10 @@ impl Recording {
             Verdict::Split(cut) => {
                 [cut..end, 0..cut].into_iter().for_each(|part| self.queue(&window, part))
             }
-            Verdict::Spoken(heard) => {
+            Verdict::Spoken(mut heard) => {
+                if is_whole && self.audio.continues(&window) {
+                    heard.rest = take_unfinished(&mut heard.phrases, end / 2).or(heard.rest);
+                }
                 self.language = heard.language;
                 for phrase in &heard.phrases {
                     let segment = self.segment(&window, phrase, &heard);

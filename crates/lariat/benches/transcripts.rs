@@ -6,7 +6,7 @@
 
 mod support;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::BufWriter;
 use std::path::Path;
 use std::process::{Command, ExitCode};

@@ -88,6 +88,11 @@ impl VoiceFilter {
         }
     }
 
+    /// Whether the samples that are waiting follow `window`, with nothing left out.
+    pub fn continues(&self, window: &Excerpt) -> bool {
+        self.backlog() > 0 && self.kept.origin(0) == window.origin(window.samples.len())
+    }
+
     /// The samples that are waiting for a window.
     pub fn backlog(&self) -> usize {
         self.kept.samples.len()

@@ -79,6 +79,12 @@ impl WindowedAudio {
         })
     }
 
+    /// Whether the last window was cut from speech that goes on, so that [`put_back`](Self::put_back)
+    /// would join its end to the words that follow.
+    pub fn continues(&self, window: &Excerpt) -> bool {
+        matches!(&self.cutter, Cutter::Speech(filter) if filter.continues(window))
+    }
+
     /// Has the end of the last window start the next. With no filter, it is given back instead.
     pub fn put_back(&mut self, rest: Excerpt) -> Option<Excerpt> {
         let Cutter::Speech(filter) = &mut self.cutter else { return Some(rest) };
