@@ -15,9 +15,9 @@ const MOST_COMPRESSION: f32 = 2.4;
 const TOKENS_PER_CHECK: usize = 16;
 const BEAMS: usize = 5;
 /// A beam is dropped when its log probability is this far below the best one's, or when it parted
-/// from that so many tokens ago. Clear speech then needs one beam for most steps.
-const MARGIN: f32 = 3.0;
-const LOOKBACK: usize = 8;
+/// from that so many tokens ago. Tighter limits save a quarter of the time, and cost words.
+const MARGIN: f32 = 6.0;
+const LOOKBACK: usize = 48;
 
 pub struct Attempt {
     /// The end token is last, unless a limit came first.

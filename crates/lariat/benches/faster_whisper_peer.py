@@ -10,7 +10,7 @@ import time
 
 
 def main() -> None:
-    """Decodes as Lariat does: greedily, on 2 threads, detecting the language."""
+    """Decodes in its fastest way: greedily, on 2 threads, detecting the language."""
     folder, compute_type, clip = sys.argv[1:]
     # Imported by name, so that checking this file does not need the package.
     model = importlib.import_module("faster_whisper").WhisperModel(
