@@ -26,9 +26,18 @@ use crate::{Header, kernel_choice, placement, sizing};
 pub const DEFAULT_SPEECH_CONTEXT: usize = 2048;
 const DEFAULT_PARALLEL: usize = 4;
 
-/// Loads the model that `spec` names.
+/// Loads the model that `spec` names. With `Device::Auto`, the CPU takes one that a GPU cannot.
 pub fn load(spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
-    load_with(spec, monitor, true)
+    match load_with(spec, monitor, true) {
+        Err(failure @ Error::Model { .. }) if crate::cpu::check().is_ok() => {
+            let Some(on_cpu) = placement::cpu_fallback(spec) else { return Err(failure) };
+            // A damaged file fails here too, and is then not blamed on the GPU.
+            let loaded = load_with(&on_cpu, monitor, true)?;
+            tracing::warn!("the model runs on the CPU, as it failed on the GPU: {failure}");
+            Ok(loaded)
+        }
+        outcome => outcome,
+    }
 }
 
 /// Loads a model whose projector cannot be interrupted, to measure what cancel points change.
@@ -97,7 +106,9 @@ fn load_with(spec: &LoadSpec, monitor: Monitor, cancel_points: bool) -> Result<L
     info.architecture = header.architecture().to_owned();
     info.weights = placement::weights_by_device(&log);
     info.device = placement::device_of(&info.weights);
-    if spec.settings.device == Device::Gpu && info.device == Device::Cpu {
+    // With no layer on it, a GPU would still take large products, and those cannot be aborted.
+    let needs_gpu = spec.settings.device == Device::Gpu || placement::is_for_local_gpus(spec);
+    if needs_gpu && info.device == Device::Cpu {
         return Err(Error::model("no layer of the model fits in the GPU's free memory"));
     }
     info.vocabulary = tokenizer.vocab.tokens().len();

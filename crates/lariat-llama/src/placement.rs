@@ -4,19 +4,59 @@ use std::collections::BTreeMap;
 
 use lariat_core::{Device, Error, LoadSpec, Result};
 
+use crate::estimate;
 use crate::ffi::{self, MemoryReserve, Offload};
 
-/// Descriptions of the GPUs that this build can use.
+/// Descriptions of the GPUs that this build can use. A GPU build that finds none logs why.
 pub fn gpus() -> Vec<String> {
-    crate::cpu::check().map(|()| ffi::gpus()).unwrap_or_default()
+    if crate::cpu::check().is_err() {
+        return Vec::new();
+    }
+    if let Some(reason) = ffi::why_no_gpu() {
+        tracing::warn!("this build finds no GPU: {reason}");
+    }
+    ffi::gpus()
+}
+
+/// Whether the load of `spec` is meant for this machine's GPUs, and no RPC worker.
+pub fn is_for_local_gpus(spec: &LoadSpec) -> bool {
+    let wants_gpus = matches!(spec.settings.device, Device::Auto | Device::Gpu);
+    wants_gpus && spec.settings.rpc.is_empty() && !ffi::gpus().is_empty()
+}
+
+/// The same load on the CPU, if it was free to use either and the host has the memory for it.
+pub fn cpu_fallback(spec: &LoadSpec) -> Option<LoadSpec> {
+    if spec.settings.device != Device::Auto || !is_for_local_gpus(spec) {
+        return None;
+    }
+    let mut on_cpu = spec.clone();
+    on_cpu.settings.device = Device::Cpu;
+    // The worker did not check the host's memory for a model that was meant for a GPU.
+    let limit = spec.memory.filter(|_| !spec.settings.overcommit);
+    let fits = |free| estimate::memory_needed(&on_cpu, free).is_ok_and(|needed| needed <= free);
+    limit.is_none_or(|memory| fits(memory.free)).then_some(on_cpu)
 }
 
 pub fn choose(spec: &LoadSpec, reserve: MemoryReserve) -> Result<Offload> {
     let use_gpus = match spec.settings.device {
         Device::Cpu => false,
-        Device::Auto => !ffi::gpus().is_empty(),
-        Device::Gpu if !ffi::gpus().is_empty() => true,
-        Device::Gpu => return Err(Error::unsupported("device gpu", "this build finds no GPU")),
+        Device::Auto | Device::Gpu if ffi::is_gpu_lost() => {
+            return Err(Error::model("the GPU was lost, and only a new process can use it again"));
+        }
+        Device::Auto | Device::Gpu if !ffi::gpus().is_empty() => true,
+        Device::Auto => {
+            if let Some(reason) = ffi::why_no_gpu() {
+                tracing::warn!("the model runs on the CPU, as this build finds no GPU: {reason}");
+            }
+            false
+        }
+        Device::Gpu => {
+            let reason = ffi::why_no_gpu().map(|reason| format!(": {reason}")).unwrap_or_default();
+            return Err(Error::unsupported(
+                "device gpu",
+                format!("this build finds no GPU{reason}"),
+            ));
+        }
         other => {
             return Err(Error::unsupported(
                 format!("device {other:?}").to_lowercase(),

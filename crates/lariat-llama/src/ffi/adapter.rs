@@ -13,7 +13,7 @@ use super::{Model, log};
 /// Owns a `llama_adapter_lora`.
 pub struct Lora {
     raw: NonNull<sys::llama_adapter_lora>,
-    _model: Arc<Model>,
+    model: Arc<Model>,
 }
 
 // SAFETY: a loaded adapter is only read. Its last owner is the thread that loaded it.
@@ -34,7 +34,7 @@ impl Lora {
                 path.display()
             ))
         };
-        let lora = Self { raw: NonNull::new(raw).ok_or_else(refusal)?, _model: Arc::clone(model) };
+        let lora = Self { raw: NonNull::new(raw).ok_or_else(refusal)?, model: Arc::clone(model) };
         // SAFETY: the adapter is live.
         if unsafe { sys::llama_adapter_get_alora_n_invocation_tokens(lora.raw()) } > 0 {
             return Err(Error::unsupported(
@@ -52,7 +52,9 @@ impl Lora {
 
 impl Drop for Lora {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner. A context that uses it holds it, and it holds the model.
-        unsafe { sys::llama_adapter_lora_free(self.raw()) }
+        if self.model.check_gpu().is_ok() {
+            // SAFETY: this is the only owner. A context that uses it holds it, and it holds the model.
+            unsafe { sys::llama_adapter_lora_free(self.raw()) }
+        }
     }
 }

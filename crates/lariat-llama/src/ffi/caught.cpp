@@ -63,3 +63,17 @@ CAUGHT(int32_t, mtmd_helper_gen_audio_flush, -1, (void *helper), (helper))
 CAUGHT(int32_t, mtmd_helper_gen_audio_get_output, -1,
        (void *helper, int32_t *rate, const char **data, size_t *bytes, int64_t *samples),
        (helper, rate, data, bytes, samples))
+
+// A GPU works after the call that gave it the work has returned, so this is where it fails.
+extern "C" void llama_synchronize(void *context);
+extern "C" bool lariat_synchronize(void *context) {
+    try {
+        llama_synchronize(context);
+        return true;
+    } catch (const std::exception &error) {
+        log_error(error.what());
+    } catch (...) {
+        log_error("an unknown C++ exception");
+    }
+    return false;
+}

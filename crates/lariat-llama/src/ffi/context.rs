@@ -76,10 +76,12 @@ impl Context {
                 batch.len()
             )));
         }
+        self.model.check_gpu()?;
         // SAFETY: the batch's sizes were checked, and llama.cpp checks its ids.
         let decode =
             |context| batch.with_raw(|batch| unsafe { caught::llama_decode(context, batch) });
         let (status, cause) = log::explained(|| self.abortable(should_abort, decode));
+        self.model.check_gpu()?;
         match status {
             0 => {
                 self.last_pass = batch;
@@ -107,7 +109,7 @@ impl Context {
                 (&raw const should_abort).cast_mut().cast(),
             );
             let result = Rewriter::during(self.rewriter.as_mut(), should_abort, || call(context));
-            sys::llama_synchronize(context);
+            self.model.synchronize(context);
             sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
             result
         }
@@ -162,8 +164,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner, and the pool and the model are dropped after it.
-        unsafe { sys::llama_free(self.raw.as_ptr()) }
+        if self.model.check_gpu().is_ok() {
+            // SAFETY: this is the only owner, and the pool and the model are dropped after it.
+            unsafe { sys::llama_free(self.raw.as_ptr()) }
+        }
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Encoder {
     width: usize,
     pool: ThreadPool,
     rewriter: Option<Rewriter>,
-    _model: Arc<Model>,
+    model: Arc<Model>,
 }
 
 type ShouldAbort<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -105,7 +105,7 @@ impl Encoder {
             width,
             pool,
             rewriter: model.rewriter(threads),
-            _model: Arc::clone(model),
+            model: Arc::clone(model),
         })
     }
 
@@ -150,6 +150,7 @@ impl Encoder {
             logits: outputs.as_mut_ptr(),
         };
 
+        self.model.check_gpu()?;
         let context = self.raw.as_ptr();
         // SAFETY: the batch's arrays outlive the call and their sizes were checked; llama.cpp
         // checks its ids. A model without a cache has a null memory, which clearing accepts. The
@@ -160,10 +161,11 @@ impl Encoder {
             sys::llama_set_abort_callback(context, Some(poll), data);
             let decode = || caught::llama_decode(context, batch);
             let status = Rewriter::during(self.rewriter.as_mut(), should_abort, decode);
-            sys::llama_synchronize(context);
+            self.model.synchronize(context);
             sys::llama_set_abort_callback(context, None, std::ptr::null_mut());
             status
         });
+        self.model.check_gpu()?;
         match status {
             0 => self.results(sequences),
             2 => Err(Error::Cancelled),
@@ -202,8 +204,10 @@ impl Encoder {
 
 impl Drop for Encoder {
     fn drop(&mut self) {
-        // SAFETY: nothing else holds the context, and the fields that it points into drop later.
-        unsafe { sys::llama_free(self.raw.as_ptr()) }
+        if self.model.check_gpu().is_ok() {
+            // SAFETY: nothing else holds the context, and the fields that it points into drop later.
+            unsafe { sys::llama_free(self.raw.as_ptr()) }
+        }
     }
 }
 

@@ -31,9 +31,14 @@ pub(super) fn install() {
 
 /// Runs a native call, and returns the first error it logged: later ones only repeat the failure.
 pub(super) fn explained<T>(call: impl FnOnce() -> T) -> (T, String) {
+    let (result, error) = with_first_error(call);
+    (result, error.unwrap_or_else(|| "llama.cpp gave no reason".into()))
+}
+
+/// The same for a call that has no other way to say that it failed.
+pub(super) fn with_first_error<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
     FIRST_ERROR.set(None);
-    let result = call();
-    (result, FIRST_ERROR.take().unwrap_or_else(|| "llama.cpp gave no reason".into()))
+    (call(), FIRST_ERROR.take())
 }
 
 /// Runs a native call, and returns the information that it logged.
@@ -50,6 +55,7 @@ unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: 
         return;
     }
     if level == sys::GGML_LOG_LEVEL_ERROR {
+        super::gpu_loss::note_error(line);
         // This fails only while the thread is ending, when nobody is left to read the error.
         let _ = FIRST_ERROR.try_with(|first| {
             first.borrow_mut().get_or_insert_with(|| line.to_owned());

@@ -14,6 +14,7 @@ mod context_settings;
 mod cpu_backends;
 mod encoder;
 mod frame_tokens;
+mod gpu_loss;
 #[cfg(test)]
 mod grammar;
 mod kernels;
@@ -43,6 +44,7 @@ pub use context::{Context, Decoded};
 pub use context_settings::{ContextSettings, MAX_OUTPUTS};
 pub use encoder::{Encoder, EncoderSettings, Pooling};
 pub use frame_tokens::FrameTokens;
+pub use gpu_loss::is_gpu_lost;
 #[cfg(test)]
 pub use grammar::Grammar;
 pub use kernels::can_rewrite_graphs;
@@ -56,6 +58,6 @@ pub use rpc::serve_rpc;
 pub use sampler::{Candidates, Sampler};
 pub use sequences::Extent;
 pub use synthesizer::{Passage, Synthesizer};
-pub use system::{compiled_cpu_features, gpus, has_amx, llama_version, tensor_type};
+pub use system::{compiled_cpu_features, gpus, has_amx, llama_version, tensor_type, why_no_gpu};
 pub use template::{Rendered, Template, TemplateInput};
 pub use vocab::{Token, TokenKind, Vocab};

@@ -121,8 +121,10 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner, and everything that points into it has been dropped.
-        unsafe { sys::llama_model_free(self.raw()) }
+        if self.check_gpu().is_ok() {
+            // SAFETY: this is the only owner, and everything that points into it has been dropped.
+            unsafe { sys::llama_model_free(self.raw()) }
+        }
     }
 }
 

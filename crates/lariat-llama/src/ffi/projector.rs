@@ -32,7 +32,7 @@ pub struct Projector {
     cpu_backends: Vec<sys::ggml_backend_t>,
     pool: Mutex<Option<Arc<ThreadPool>>>,
     on_gpu: bool,
-    _model: Arc<Model>,
+    model: Arc<Model>,
 }
 
 // SAFETY: mtmd.h says that tokenizing is thread-safe on a shared context. Computing, which
@@ -77,7 +77,7 @@ impl Projector {
             cpu_backends,
             pool: Mutex::default(),
             on_gpu,
-            _model: Arc::clone(model),
+            model: Arc::clone(model),
         })
     }
 
@@ -116,6 +116,7 @@ impl Projector {
         watch: &Watch,
         call: impl FnOnce(*mut sys::llama_context) -> i32,
     ) -> Result<i32> {
+        self.model.check_gpu()?;
         let mut pool = self.pool.lock();
         for &backend in &self.cpu_backends {
             // SAFETY: a load that succeeded keeps each backend that it made until `mtmd_free`, and
@@ -131,13 +132,16 @@ impl Projector {
         let (status, cause) = self
             .cancel_points
             .watching(watch, || log::explained(|| context.abortable(&should_abort, call)))?;
+        self.model.check_gpu()?;
         if status < 0 { Err(Error::inference(cause)) } else { Ok(status) }
     }
 }
 
 impl Drop for Projector {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner.
-        unsafe { sys::mtmd_free(self.raw()) }
+        if self.model.check_gpu().is_ok() {
+            // SAFETY: this is the only owner.
+            unsafe { sys::mtmd_free(self.raw()) }
+        }
     }
 }

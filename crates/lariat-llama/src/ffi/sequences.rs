@@ -53,6 +53,7 @@ impl Context {
 
     /// A copy of a sequence, in llama.cpp's own format.
     pub fn save(&mut self, sequence: usize, extent: Extent) -> Result<Vec<u8>> {
+        self.model.check_gpu()?;
         let (mut state, id) = (vec![0; self.saved_size(sequence, extent)], self.id(sequence));
         // SAFETY: the id is in range, the length is the buffer's, and the call catches exceptions.
         let (written, cause) = log::explained(|| unsafe {
@@ -66,6 +67,7 @@ impl Context {
     /// Replaces `extent` of a sequence with what [`save`](Self::save) gave for this model and
     /// build. Returns how many bytes of `state` that took.
     pub fn restore(&mut self, sequence: usize, extent: Extent, state: &[u8]) -> Result<usize> {
+        self.model.check_gpu()?;
         // SAFETY: the id is in range, the length is the slice's, and the call catches exceptions.
         let (read, cause) = log::explained(|| unsafe {
             let (id, flags) = (self.id(sequence), extent.flags());

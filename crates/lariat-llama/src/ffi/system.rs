@@ -1,20 +1,41 @@
 //! Start-up, and facts about this build of llama.cpp.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::Once;
+use std::sync::OnceLock;
 
 use llama_cpp_sys_4 as sys;
 
+/// Set once ggml has started, to the first error of a backend that did not.
+static STARTED: OnceLock<Option<String>> = OnceLock::new();
+
 pub(super) fn init() {
-    static INIT: Once = Once::new();
-    INIT.call_once(|| {
+    STARTED.get_or_init(|| {
         super::log::install();
-        // SAFETY: every other use of ggml waits for this `Once`.
-        unsafe {
+        // SAFETY: every other use of ggml waits for this `OnceLock`.
+        let start = || unsafe {
             sys::llama_backend_init();
             super::cpu_backends::install();
-        }
+        };
+        super::log::with_first_error(start).1
     });
+}
+
+/// Why there is no GPU, if this build has a backend for one and it finds none.
+pub fn why_no_gpu() -> Option<String> {
+    if !cfg!(any(feature = "cuda", feature = "vulkan")) || !gpu_devices().is_empty() {
+        return None;
+    }
+    // SAFETY: the name is NUL-terminated.
+    let has_started =
+        |name: &CStr| !unsafe { sys::ggml_backend_reg_by_name(name.as_ptr()) }.is_null();
+    let logged = STARTED.get().cloned().flatten();
+    // Vulkan's backend logs nothing when it has no driver.
+    let vulkan = cfg!(feature = "vulkan").then(|| match has_started(c"Vulkan") {
+        true => "Vulkan's drivers offer no GPU that llama.cpp supports".to_owned(),
+        false => "no driver for Vulkan 1.2 or later started".to_owned(),
+    });
+    let reasons: Vec<_> = logged.into_iter().chain(vulkan).collect();
+    Some(if reasons.is_empty() { "the driver offers none".into() } else { reasons.join("; ") })
 }
 
 /// # Safety
