@@ -126,7 +126,7 @@ fn cancel_midway(
     Err(Problem::Skip("the request ends too soon to be cancelled".into()))
 }
 
-fn within_bound(latency: Option<Duration>) -> Verdict {
+pub fn within_bound(latency: Option<Duration>) -> Verdict {
     let latency = latency.ok_or_else(|| Problem::Skip("there was no cancel to time".into()))?;
     judge(latency <= CANCEL_BOUND, format!("{latency:.1?} (at most {CANCEL_BOUND:?})"))
 }

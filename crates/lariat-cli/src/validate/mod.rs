@@ -1,6 +1,7 @@
 //! `lariat validate`: packs of checks that users run with their own model and device.
 
 mod common;
+mod gpu;
 mod lifecycle;
 mod memory;
 mod process;
@@ -28,6 +29,8 @@ pub enum Pack {
     Stt(stt::Stt),
     /// Recovery from a missing model, a timeout, a killed worker and a careless exit
     Lifecycle(lifecycle::Lifecycle),
+    /// Offloading, the same results as on the CPU, and cancels inside a prompt or an image
+    Gpu(ModelArgs),
 }
 
 impl Pack {
@@ -44,6 +47,7 @@ impl Pack {
             Self::Stt(pack) => pack.run(&mut report)?,
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
             Self::Lifecycle(pack) => pack.run(&mut report),
+            Self::Gpu(model) => gpu::run(&model, &mut report),
         }
         report.finish()
     }

@@ -51,3 +51,15 @@ fn a_model_that_says_nothing_fails_and_the_checks_that_need_it_are_skipped() {
     let results = not_passed(&mut with_model(&["validate", "text"], &model.path));
     assert_eq!(results[..2], ["fail generate", "skip cancel_immediate"]);
 }
+
+/// A build for Apple's systems always has a GPU.
+#[cfg(not(target_vendor = "apple"))]
+#[test]
+fn the_gpu_pack_never_passes_on_the_cpu_alone() {
+    let model = Parrot::endless().file();
+    let mut command = with_model(&["validate", "gpu"], &model.path);
+    // These hide the GPUs from a build that could use them.
+    command.env("CUDA_VISIBLE_DEVICES", "").env("VK_DRIVER_FILES", "/dev/null");
+    let results = not_passed(&mut command);
+    assert_eq!(results, ["fail load", "skip load_on_cpu", "skip offloaded", "skip parity"]);
+}
