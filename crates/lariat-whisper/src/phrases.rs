@@ -73,10 +73,11 @@ pub fn phrases(
         starts[token] + (share * (starts[token + 1] - starts[token]) as f64) as usize
     };
     let first_and_last = |word: &Spelling| {
-        let spoken = text[word.bytes.clone()].char_indices().filter(|(_, c)| c.is_alphanumeric());
+        let mut spoken =
+            text[word.bytes.clone()].char_indices().filter(|(_, c)| c.is_alphanumeric());
         let token_of = |(at, _)| ends.partition_point(|&end| end <= word.bytes.start + at);
         let first = sample_at(word.bytes.start, word.tokens.start);
-        (first, spoken.last().map(token_of).map_or(first, |token| first.max(starts[token])))
+        (first, spoken.next_back().map(token_of).map_or(first, |token| first.max(starts[token])))
     };
     let spans = word_spans(&spellings.iter().map(first_and_last).collect::<Vec<_>>(), window);
 
