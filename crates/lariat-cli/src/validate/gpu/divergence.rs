@@ -41,13 +41,16 @@ fn chances(place: &Logprob) -> Vec<(u32, f64)> {
     place.top.iter().map(|choice| (choice.token, f64::from(choice.logprob).exp())).collect()
 }
 
-/// The Kullback-Leibler divergence over the tokens that both list, with all others as one more.
+/// The Kullback-Leibler divergence over the expected tokens, with all others as one more.
 fn divergence(expected: &[(u32, f64)], got: &[(u32, f64)]) -> f64 {
     // The chances come as 32-bit floats, so a remainder below this is only their rounding.
     const LEAST_CHANCE: f64 = 1e-6;
-    let mut pairs: Vec<(f64, f64)> = (expected.iter())
-        .filter_map(|&(token, p)| Some((p, got.iter().find(|(other, _)| *other == token)?.1)))
-        .collect();
+    // A token that is not listed can be no likelier than the last one that is.
+    let unlisted = got.iter().map(|&(_, q)| q).reduce(f64::min).unwrap_or_default();
+    let pair = |&(token, p): &(u32, f64)| {
+        (p, got.iter().find(|(other, _)| *other == token).map_or(unlisted.min(p), |&(_, q)| q))
+    };
+    let mut pairs: Vec<_> = expected.iter().map(pair).collect();
     if pairs.is_empty() {
         return f64::INFINITY;
     }
