@@ -33,10 +33,13 @@ SIGNATURES: dict[str, list[Any]] = {
     "engine_close": [Handle],
     "start": [Handle, c.c_char_p, c.c_char_p, c.POINTER(Buffer), c.c_size_t, c.POINTER(Handle)],
     "manage": [c.c_char_p, c.c_char_p, c.POINTER(Handle)],
+    "talk": [Handle, Handle, Handle, c.c_char_p, c.POINTER(Handle)],
     "poll": [Handle, c.c_int32, c.POINTER(Event)],
     "cancel": [Handle],
     "push_audio": [Handle, c.c_void_p, c.c_size_t],
     "end_audio": [Handle],
+    "pull_audio": [Handle, c.c_void_p, c.c_size_t, c.POINTER(c.c_size_t)],
+    "control": [Handle, c.c_char_p, c.c_char_p],
     "push_text": [Handle, c.c_char_p],
     "end_text": [Handle],
     "task_free": [Handle],
@@ -104,6 +107,15 @@ class Task:
     def end_audio(self) -> None:
         self.library.call("end_audio", self.handle)
 
+    def pull_audio(self, samples: "array[float]") -> int:
+        """Fills the array, and returns how many of its samples are speech."""
+        speech = c.c_size_t()
+        self.library.call("pull_audio", self.handle, *samples.buffer_info(), c.byref(speech))
+        return speech.value
+
+    def control(self, method: str, **request: object) -> None:
+        self.library.call("control", self.handle, method.encode(), json.dumps(request).encode())
+
     def push_text(self, piece: str) -> None:
         self.library.call("push_text", self.handle, piece.encode())
 
@@ -126,6 +138,11 @@ class Engine:
         passed = (Buffer * len(buffers))(*(Buffer(data, len(data)) for data in buffers))
         arguments = (method.encode(), json.dumps(request).encode(), passed, len(buffers))
         return Task(self.library, self.library.create("start", self.handle, *arguments))
+
+    def talk(self, recognizer: Self, voice: Self, **request: object) -> Task:
+        """Starts a spoken conversation in which this engine writes the replies."""
+        arguments = (recognizer.handle, self.handle, voice.handle, json.dumps(request).encode())
+        return Task(self.library, self.library.create("talk", *arguments))
 
     def run(self, method: str, buffers: Sequence[bytes] = (), **request: object) -> Any:
         with self.start(method, buffers, **request) as task:

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lariat::Engine;
+use lariat_wire::Engines;
 
 use crate::event::LariatEvent;
 use crate::handles::Handles;
-use crate::pointers::{items, output, text};
+use crate::pointers::{items, items_mut, output, text};
 use crate::running::Running;
 use crate::status::{self, LariatStatus, Result, guarded};
 
@@ -113,6 +114,27 @@ pub unsafe extern "C" fn lariat_manage(
     })
 }
 
+/// Starts a spoken conversation on three engines that have their models. Give it the microphone's
+/// samples with `lariat_push_audio`, and play those of `lariat_pull_audio`. After a failure `*task` is 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_talk(
+    recognizer: LariatEngine,
+    chat: LariatEngine,
+    voice: LariatEngine,
+    request: *const c_char,
+    task: *mut LariatTask,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to and a C string, or nulls.
+        let (task, request) = unsafe { (output("task", task)?, text("request", request)?) };
+        let (recognizer, chat, voice) =
+            (ENGINES.get(recognizer)?, ENGINES.get(chat)?, ENGINES.get(voice)?);
+        let started = lariat_wire::talk(&Engines { recognizer, chat, voice }, request)?;
+        *task = TASKS.add(Running::new(started).into());
+        Ok(())
+    })
+}
+
 /// Gives the task's next event, waiting up to `wait_ms` for one: not at all if that is 0, and for
 /// as long as it takes if it is negative. The last event is DONE or FAILED, exactly once. It is
 /// misuse to poll after that, or from two threads at once.
@@ -138,8 +160,8 @@ pub extern "C" fn lariat_cancel(task: LariatTask) -> LariatStatus {
     guarded(|| TASKS.get(task).map(|task| task.cancel()))
 }
 
-/// Gives mono samples to a "transcribe_live" task. It waits while 30 seconds of them are queued.
-/// If the task has ended it is CANCELLED, and the task's last event tells why.
+/// Gives mono samples to a "transcribe_live" task or a conversation. It waits while 30 seconds of
+/// them are queued. If the task has ended it is CANCELLED, and the task's last event tells why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lariat_push_audio(
     task: LariatTask,
@@ -154,9 +176,46 @@ pub unsafe extern "C" fn lariat_push_audio(
 }
 
 /// Ends the audio of a "transcribe_live" task, which then settles its last words and ends.
+/// A conversation ends once its last reply has been pulled.
 #[unsafe(no_mangle)]
 pub extern "C" fn lariat_end_audio(task: LariatTask) -> LariatStatus {
     guarded(|| TASKS.get(task)?.end_audio())
+}
+
+/// Fills `samples` with what a conversation plays next, and then with silence. It never waits.
+/// `*speech_count` is how many are speech. What is pulled counts as heard, so call it at the
+/// speakers' own pace, between replies too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_pull_audio(
+    task: LariatTask,
+    samples: *mut f32,
+    sample_count: usize,
+    speech_count: *mut usize,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to and room for as many samples as it says,
+        // or nulls.
+        let (speech_count, samples) = unsafe {
+            (output("speech_count", speech_count)?, items_mut("samples", samples, sample_count)?)
+        };
+        *speech_count = TASKS.get(task)?.session()?.pull(samples);
+        Ok(())
+    })
+}
+
+/// Calls `method` of a conversation, such as "interrupt", with the JSON object `request`.
+/// If the task has ended it is CANCELLED, and the task's last event tells why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_control(
+    task: LariatTask,
+    method: *const c_char,
+    request: *const c_char,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes two C strings, or nulls.
+        let (method, request) = unsafe { (text("method", method)?, text("request", request)?) };
+        Ok(lariat_wire::control(TASKS.get(task)?.session()?, method, request)?)
+    })
 }
 
 /// Gives the next piece of its text, in whole characters of UTF-8, to a "speak_live" task.

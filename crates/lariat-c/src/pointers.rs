@@ -20,13 +20,29 @@ pub unsafe fn items<'a, T>(name: &str, pointer: *const T, count: usize) -> Resul
     if count == 0 {
         return Ok(&[]);
     }
-    check(name, pointer)?;
-    // A negative count from a signed type arrives as one of these.
-    if std::alloc::Layout::array::<T>(count).is_err() {
-        return Err(Failure::misuse(format!("{name} cannot have a length of {count}")));
-    }
+    check_items(name, pointer, count)?;
     // SAFETY: the caller's promise, with null, misalignment and an impossible size ruled out.
     Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
+}
+
+/// Room for results, which holds defaults until the call has them.
+///
+/// # Safety
+/// `pointer` is null, or has room for `count` items and is used by nothing else for `'a`.
+pub unsafe fn items_mut<'a, T: Default>(
+    name: &str,
+    pointer: *mut T,
+    count: usize,
+) -> Result<&'a mut [T]> {
+    if count == 0 {
+        return Ok(&mut []);
+    }
+    check_items(name, pointer, count)?;
+    // SAFETY: the caller's promise, with the same ruled out as in `items`. The writes initialise them.
+    unsafe {
+        (0..count).for_each(|index| pointer.add(index).write(T::default()));
+        Ok(std::slice::from_raw_parts_mut(pointer, count))
+    }
 }
 
 /// The place for a result, which holds the default until the call has one.
@@ -40,6 +56,13 @@ pub unsafe fn output<'a, T: Default>(name: &str, pointer: *mut T) -> Result<&'a 
         pointer.write(T::default());
         Ok(&mut *pointer)
     }
+}
+
+fn check_items<T>(name: &str, pointer: *const T, count: usize) -> Result {
+    check(name, pointer)?;
+    // A negative count from a signed type arrives as one of these.
+    let impossible = |_| Failure::misuse(format!("{name} cannot have a length of {count}"));
+    std::alloc::Layout::array::<T>(count).map(drop).map_err(impossible)
 }
 
 fn check<T>(name: &str, pointer: *const T) -> Result {

@@ -3,7 +3,7 @@
 use std::task::Poll;
 use std::time::Duration;
 
-use lariat::{Blocking, CancelHandle};
+use lariat::{Blocking, CancelHandle, VoiceSession};
 use lariat_wire::{Input, Started};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -14,6 +14,8 @@ pub struct Running {
     cancel: CancelHandle,
     reader: Mutex<Reader>,
     input: Mutex<Option<Input>>,
+    /// It has no lock, so that a push that is waiting never holds up a pull.
+    session: Option<VoiceSession>,
 }
 
 #[derive(Default)]
@@ -27,7 +29,15 @@ impl Running {
     pub fn new(Started { task, input }: Started) -> Self {
         let cancel = task.cancel_handle();
         let reader = Reader { work: Some(task.blocking()), delivered: None };
-        Self { cancel, reader: Mutex::new(reader), input: Mutex::new(input) }
+        let (input, session) = match input {
+            Some(Input::Voice(session)) => (None, Some(session)),
+            input => (input, None),
+        };
+        Self { cancel, reader: Mutex::new(reader), input: Mutex::new(input), session }
+    }
+
+    pub fn session(&self) -> Result<&VoiceSession> {
+        self.session.as_ref().ok_or_else(|| Failure::misuse("the task is not a conversation"))
     }
 
     pub fn poll(&self, patience: Duration) -> Result<LariatEvent> {
@@ -46,6 +56,9 @@ impl Running {
     }
 
     pub fn push_audio(&self, samples: &[f32]) -> Result {
+        if let Some(session) = &self.session {
+            return Ok(session.blocking_push(samples)?);
+        }
         let Some(Input::Audio(audio)) = &mut *self.input.lock() else {
             return Err(takes_no_audio());
         };
@@ -53,6 +66,9 @@ impl Running {
     }
 
     pub fn end_audio(&self) -> Result {
+        if let Some(session) = &self.session {
+            return Ok(session.finish()?);
+        }
         self.input
             .lock()
             .take_if(|input| matches!(input, Input::Audio(_)))

@@ -26,6 +26,9 @@ pub enum Failure {
     /// Each has been reported.
     #[error("{failed} of the {all} files failed")]
     Files { failed: usize, all: usize, is_bad_input: bool },
+    /// Its cause has been reported.
+    #[error("the last turn failed")]
+    LastTurn,
 }
 
 impl Failure {
@@ -38,7 +41,7 @@ impl Failure {
             return ExitCode::SUCCESS;
         }
         self.print();
-        if json && !matches!(self, Self::Checks(_) | Self::Files { .. }) {
+        if json && !matches!(self, Self::Checks(_) | Self::Files { .. } | Self::LastTurn) {
             let _ = print_json(&json!({ "error": self.to_json() }));
         }
         if self.is_bad_input() { 2.into() } else { ExitCode::FAILURE }
@@ -63,7 +66,7 @@ impl Failure {
             Self::Usage(_) | Self::Files { is_bad_input: true, .. } => {
                 Some(ErrorKind::InvalidInput)
             }
-            Self::Io(_) | Self::Checks(_) | Self::Files { .. } => None,
+            Self::Io(_) | Self::Checks(_) | Self::Files { .. } | Self::LastTurn => None,
         }
     }
 

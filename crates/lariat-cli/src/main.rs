@@ -2,6 +2,7 @@
 
 mod arriving_text;
 mod atomic_file;
+mod audio_source;
 mod commands;
 mod driver;
 mod failure;
@@ -11,11 +12,13 @@ mod lines;
 mod model_args;
 mod output;
 mod progress;
+mod raw_samples;
 mod reply_display;
 mod sampling_args;
 mod sound_output;
 mod text_args;
 mod validate;
+mod voice_models;
 
 use std::process::ExitCode;
 

@@ -14,7 +14,7 @@ use crate::output::note;
 /// The model of the text commands when none is named.
 pub const STARTER: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Model options")]
 pub struct ModelArgs {
     /// A path, an https:// URL, or hf://owner/repo[@revision][/file or :QUANT]
@@ -61,21 +61,23 @@ pub struct ModelArgs {
     timeout: Option<Duration>,
 }
 
-#[derive(ValueEnum, Clone, Copy)]
+#[derive(ValueEnum, Clone, Copy, Default)]
 enum DeviceArg {
+    #[default]
     Auto,
     Cpu,
     Gpu,
     Npu,
 }
 
-#[derive(ValueEnum, Clone, Copy)]
+#[derive(ValueEnum, Clone, Copy, Default)]
 enum IsolationArg {
+    #[default]
     Thread,
     Process,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.filter(|seconds| !seconds.is_zero()).ok_or("it must be a number of seconds above 0")
 }
@@ -103,6 +105,25 @@ impl ModelArgs {
             DeviceArg::Gpu => Device::Gpu,
             DeviceArg::Npu => Device::Npu,
         })
+    }
+
+    /// The options of a second model that works beside this one. It shares those about the machine.
+    pub fn companion(&self, model: &Option<String>, projector: &Option<String>) -> Self {
+        let Self { threads, kernels, overcommit, isolation, timeout, .. } = *self;
+        let device =
+            if matches!(self.device, DeviceArg::Cpu) { self.device } else { DeviceArg::Auto };
+        let (model, projector) = (model.clone(), projector.clone());
+        Self {
+            model,
+            projector,
+            threads,
+            device,
+            kernels,
+            overcommit,
+            isolation,
+            timeout,
+            ..Self::default()
+        }
     }
 
     /// Whether a setting is given that only GGUF models have.

@@ -87,10 +87,12 @@ fn append(file: Option<&AtomicFile>, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn open_device(sample_rate: u32) -> Result<Speakers> {
-    Speakers::open(sample_rate).map_err(|error| {
-        let advice = "write a file with -o FILE, or stream WAV with -o -";
-        Failure::Usage(format!("there is no sound device to play on ({error}); {advice}"))
-    })
+    Speakers::open(sample_rate).map_err(no_device)
+}
+
+pub fn no_device(error: io::Error) -> Failure {
+    let advice = "write a file with -o FILE, or stream WAV with -o -";
+    Failure::Usage(format!("there is no sound device to play on ({error}); {advice}"))
 }
 
 fn check_stdout(json: bool) -> Result {
@@ -109,6 +111,6 @@ fn format_of(path: &Path) -> Result<AudioFormat> {
     let name = extension.to_string_lossy();
     AudioFormat::named(&name).ok_or_else(|| {
         let advice = "name the file so, or pipe -o - to an encoder";
-        Failure::Usage(format!("speak writes {}, not {name}; {advice}", AudioFormat::NAMES))
+        Failure::Usage(format!("lariat writes {}, not {name}; {advice}", AudioFormat::NAMES))
     })
 }

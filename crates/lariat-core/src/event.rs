@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Logprob, Message, Pcm, Progress, Segment, SpokenWord, ToolCallDelta};
+use crate::{
+    Error, Logprob, Message, Pcm, Progress, Segment, SpokenReply, SpokenWord, ToolCallDelta,
+    Transcript, VoiceActivity,
+};
 
 /// Something that happened while a task ran.
 ///
@@ -42,8 +45,17 @@ pub enum Event {
     /// A guess at the live speech since the last segment. It replaces the guess before it, and
     /// an empty one withdraws that.
     Provisional(String),
-    /// The words that start in the next [`Audio`](Self::Audio) event.
+    /// The words that start in the next [`Audio`](Self::Audio) event. In a voice session, those
+    /// that have just begun to play.
     Words(Vec<SpokenWord>),
+    /// In a voice session, the person began a turn or ended one.
+    VoiceActivity(VoiceActivity),
+    /// The words of the turn that ended. One with no text gets no reply.
+    Transcript(Transcript),
+    /// A voice session's reply is over.
+    ReplyEnded(SpokenReply),
+    /// A turn of a voice session failed. The session goes on.
+    Error(Error),
 }
 
 impl Event {

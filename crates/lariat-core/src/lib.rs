@@ -39,6 +39,7 @@ mod text_stream;
 mod tool;
 mod trim;
 mod voice_activity;
+mod voice_session;
 mod words;
 
 pub use audio::{AudioSource, Pcm};
@@ -72,4 +73,5 @@ pub use text_stream::TextStream;
 pub use tool::{Tool, ToolCall, ToolCallDelta, ToolChoice};
 pub use trim::fit_turns;
 pub use voice_activity::{VoiceActivity, VoiceDetectorOptions};
+pub use voice_session::{ReplyOutcome, SpokenReply, VoiceSessionOptions};
 pub use words::{is_unspaced, word_ranges};

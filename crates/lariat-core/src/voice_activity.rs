@@ -53,12 +53,20 @@ impl VoiceDetectorOptions {
 }
 
 /// A change between speech and its absence. Times count from the first sample.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum VoiceActivity {
     /// Speech began at this time. It is reported `min_speech` later.
-    Started(#[serde(with = "crate::seconds")] Duration),
+    Started(
+        #[serde(with = "crate::seconds")]
+        #[schemars(with = "f64")]
+        Duration,
+    ),
     /// Speech ended at this time. It is reported `min_silence` later.
-    Stopped(#[serde(with = "crate::seconds")] Duration),
+    Stopped(
+        #[serde(with = "crate::seconds")]
+        #[schemars(with = "f64")]
+        Duration,
+    ),
 }

@@ -23,6 +23,7 @@ pub struct App {
     pub body_memory: Semaphore,
     /// The same for replies that are sent whole.
     pub reply_memory: Arc<Semaphore>,
+    pub realtime_sessions: Arc<Semaphore>,
     pub started: u64,
 }
 
@@ -37,6 +38,7 @@ impl App {
             models: models.collect(),
             body_memory: Semaphore::new(body_memory),
             reply_memory: Arc::new(Semaphore::new(MAX_REPLY_BYTES)),
+            realtime_sessions: Arc::new(Semaphore::new(crate::realtime::MAX_SESSIONS)),
             started: unix_time(),
             metrics,
             config,

@@ -11,6 +11,7 @@ mod error;
 mod http;
 mod metrics;
 mod model;
+mod realtime;
 mod residents;
 mod routes;
 mod server;

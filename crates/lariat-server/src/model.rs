@@ -7,13 +7,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use futures_util::future::{Either, select};
 use lariat::{Engine, EngineConfig, Error, Health, ModelConfig, ModelInfo};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use crate::Config;
-use crate::error::{ApiError, Result};
+use crate::error::{ApiError, FieldNames, Result};
 use crate::metrics::Metrics;
 use crate::residents::Residents;
 
@@ -181,6 +182,30 @@ impl Model {
     pub async fn evict(&self) {
         self.state.send_modify(|state| state.evicted = state.is_resident());
         self.when(|state| !state.evicted).await;
+    }
+
+    /// Ends, with the reason, when those who keep permits for long have to give them up.
+    pub async fn recalled(self: Arc<Self>) -> ApiError {
+        if self.when(|state| state.closing || state.evicted).await.closing {
+            return Error::Closed.into();
+        }
+        let message = format!("{} is being unloaded to make room for another model", self.name);
+        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "model_unloaded", message)
+    }
+
+    /// What the client is told of a failed request. The operator is told more.
+    pub fn log_failure(&self, error: &Error, names: &FieldNames) -> ApiError {
+        let (failure, model) = (ApiError::from_library(error, names), &self.name);
+        if failure.is_the_servers_fault() {
+            tracing::warn!("a request to {model} failed: {}", failure.message);
+        }
+        // The log can hold other clients' text, so it goes to the operator only.
+        if let Error::WorkerLost { log_tail, .. } = error
+            && !log_tail.is_empty()
+        {
+            tracing::warn!("the last output of the worker of {model}:\n{log_tail}");
+        }
+        failure
     }
 
     /// Ends every request, and makes [`keep`](Self::keep) return.

@@ -107,18 +107,8 @@ impl<T> Stream for Work<T> {
 impl<T> Work<T> {
     fn fail(&mut self, error: &Error) -> ApiError {
         self.steps.clear();
-        let failure = ApiError::from_library(error, &self.names);
+        let failure = self.permits.model.log_failure(error, &self.names);
         self.failure = Some(failure.code);
-        let model = &self.permits.model.name;
-        if failure.is_the_servers_fault() {
-            tracing::warn!("a request to {model} failed: {}", failure.message);
-        }
-        // The log can hold other clients' text, so it goes to the operator only.
-        if let Error::WorkerLost { log_tail, .. } = error
-            && !log_tail.is_empty()
-        {
-            tracing::warn!("the last output of the worker of {model}:\n{log_tail}");
-        }
         failure
     }
 }

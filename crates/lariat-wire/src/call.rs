@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lariat::{Error, LiveAudio, LiveText, Result, Task};
+use lariat::{Error, LiveAudio, LiveText, Result, Task, VoiceSession};
 use lariat_core::json::{Fields, SizeLimits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,6 +34,8 @@ pub enum Input {
     Audio(LiveAudio),
     /// For speech.
     Text(LiveText),
+    /// For a spoken conversation.
+    Voice(VoiceSession),
 }
 
 /// What a method's body gives: a task that ends with a `T`.
@@ -56,6 +58,12 @@ impl<T> Work<T> for (LiveAudio, Task<T>) {
 impl<T> Work<T> for (LiveText, Task<T>) {
     fn into_parts(self) -> (Option<Input>, Task<T>) {
         (Some(Input::Text(self.0)), self.1)
+    }
+}
+
+impl<T> Work<T> for (VoiceSession, Task<T>) {
+    fn into_parts(self) -> (Option<Input>, Task<T>) {
+        (Some(Input::Voice(self.0)), self.1)
     }
 }
 

@@ -3,7 +3,7 @@
 use lariat::{Error, Event, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// A stretch of speech. Its samples are passed beside the JSON.
 #[derive(Serialize, JsonSchema)]
@@ -21,6 +21,7 @@ pub fn event_json(event: &Event) -> Result<String> {
             let (sample_count, sample_rate) = (audio.samples.len(), audio.sample_rate);
             text(&json!({ "audio": AudioSummary { sample_count, sample_rate } }))
         }
+        Event::Error(error) => text(&json!({ "error": failure(error) })),
         other => text(other),
     }
 }
@@ -30,14 +31,19 @@ pub fn done_json(result: impl Serialize) -> Result<String> {
     text(&result).map(|result| format!(r#"{{"done":{result}}}"#))
 }
 
-/// The JSON of the event that ends a task with an error: the error's fields, kind and message.
+/// The JSON of the event that ends a task with an error.
 pub fn failure_json(error: &Error) -> String {
+    json!({ "failed": failure(error) }).to_string()
+}
+
+/// An error's fields, kind and message.
+fn failure(error: &Error) -> Value {
     let tagged = json!(error);
     let fields = tagged.as_object().and_then(|variant| variant.values().next());
     let mut failed = fields.cloned().unwrap_or(json!({}));
     failed["kind"] = json!(error.kind());
     failed["message"] = error.to_string().into();
-    json!({ "failed": failed }).to_string()
+    failed
 }
 
 /// It fails only on a path that is not Unicode.

@@ -12,6 +12,7 @@ mod messages;
 mod method;
 mod methods;
 mod schema;
+mod voice;
 
 pub use call::{Input, Started};
 pub use config::engine_config;
@@ -19,3 +20,4 @@ pub use events::{event_json, failure_json};
 pub use lariat_core::json::{Fields, Refusal, SizeLimits, refuse_repeats};
 pub use methods::{manage, start};
 pub use schema::schema;
+pub use voice::{Engines, control, talk};

@@ -109,7 +109,7 @@ pub fn manage(method: &str, request: &str) -> Result<Started> {
     (find(WITHOUT_ENGINE, method, "lariat_manage")?.run)(&(), call)
 }
 
-fn find<'a, T>(methods: &'a [Method<T>], name: &str, function: &str) -> Result<&'a Method<T>> {
+pub fn find<'a, T>(methods: &'a [Method<T>], name: &str, function: &str) -> Result<&'a Method<T>> {
     let unknown = || Error::invalid("method", format!("{function} has no {name:?}"));
     methods.iter().find(|method| method.name == name).ok_or_else(unknown)
 }
@@ -148,14 +148,14 @@ fn checked(storage: Storage, _: &mut Buffers) -> Result<Storage> {
     storage.validate().map(|()| storage)
 }
 
-fn without_speaker(options: SpeechOptions, _: &mut Buffers) -> Result<SpeechOptions> {
+pub fn without_speaker(options: SpeechOptions, _: &mut Buffers) -> Result<SpeechOptions> {
     match options.speaker {
         Some(_) => Err(Error::invalid("options.speaker", "put it beside the options")),
         None => Ok(options),
     }
 }
 
-fn speaker_of(media: Option<Media>, buffers: &mut Buffers) -> Result<Option<AudioSource>> {
+pub fn speaker_of(media: Option<Media>, buffers: &mut Buffers) -> Result<Option<AudioSource>> {
     media.map(|media| buffers.audio("speaker", media)).transpose()
 }
 

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::events::AudioSummary;
 use crate::method::Method;
 use crate::methods::{ON_ENGINE, WITHOUT_ENGINE};
+use crate::voice::{ON_SESSION, TALK};
 
 /// A field with a default may be left out of a request, but is always in a result.
 struct Generators {
@@ -28,6 +29,8 @@ pub fn schema() -> Value {
         "config": generators.requests.subschema_for::<Config>(),
         "start": generators.methods(ON_ENGINE),
         "manage": generators.methods(WITHOUT_ENGINE),
+        "talk": generators.methods(&[TALK])["properties"]["talk"],
+        "control": generators.methods(ON_SESSION),
         "event": generators.event(),
     });
     let mut schema = json_schema!({
@@ -67,12 +70,23 @@ impl Generators {
     /// The library's events, with the changes that `events` makes to them.
     fn event(&mut self) -> Value {
         let mut events = self.variants::<Event>();
-        events.retain(|event| event["required"] != json!(["audio"]));
+        events.retain(|event| !matches!(event["required"][0].as_str(), Some("audio" | "error")));
         let failures: Value = self.variants::<Error>().into_iter().map(failure).collect();
+        // This takes the place of serde's form of an error, which is never sent.
+        let definitions = self.results.definitions_mut();
+        definitions.shift_remove("Error");
+        definitions.insert("Failure".into(), json!({ "title": "Failure", "oneOf": failures }));
         let others = [
             ("audio", self.results.subschema_for::<AudioSummary>().to_value()),
             ("done", json!({ "description": "The method's result." })),
-            ("failed", json!({ "title": "Failure", "oneOf": failures })),
+            ("failed", json!({ "$ref": "#/$defs/Failure" })),
+            (
+                "error",
+                json!({
+                    "description": "A turn of a voice session failed. The session goes on.",
+                    "$ref": "#/$defs/Failure",
+                }),
+            ),
         ];
         events.extend(others.map(
             |(key, value)| json!({ "type": "object", "properties": { key: value }, "required": [key] }),

@@ -47,6 +47,7 @@ mod system;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod voice;
 mod worker;
 
 pub use config::{EngineConfig, Isolation, Limits};
@@ -68,7 +69,9 @@ pub use lariat_core::{
     FinishReason, Format, ImageSource, IntoMessages, Logprob, Message, Part, Reply, Role,
     TextOptions, Timings, Tool, ToolCall, ToolCallDelta, ToolChoice, Usage,
 };
-pub use lariat_core::{VoiceActivity, VoiceDetectorOptions};
+pub use lariat_core::{
+    ReplyOutcome, SpokenReply, VoiceActivity, VoiceDetectorOptions, VoiceSessionOptions,
+};
 pub use lariat_media::{VoiceDetector, WavWriter};
 pub use live::{LiveAudio, LiveText};
 #[doc(hidden)]
@@ -80,5 +83,11 @@ pub use status::Health;
 pub use storage::Storage;
 pub use system::SystemInfo;
 pub use task::{Blocking, CancelHandle, Task, TaskFuture};
+pub use voice::VoiceSession;
+#[doc(hidden)]
+pub use voice::{
+    listener::{Heard, Listener},
+    responder::{Responder, Voice, heard_bytes},
+};
 pub use worker::init_worker;
 pub use {schemars, serde_json};

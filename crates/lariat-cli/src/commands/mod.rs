@@ -16,6 +16,7 @@ mod run;
 mod runtime;
 mod serve;
 mod speak;
+mod talk;
 mod tokenize;
 mod transcribe;
 
@@ -35,6 +36,8 @@ pub enum Command {
     Speak(speak::Speak),
     /// Write down the words in a recording
     Transcribe(transcribe::Transcribe),
+    /// Hold a spoken conversation
+    Talk(talk::Talk),
     /// Serve models through OpenAI's HTTP API, with a chat page
     Serve(serve::Serve),
     /// Print the token ids of standard input
@@ -76,6 +79,7 @@ impl Command {
             Self::Chat(command) => command.run(json),
             Self::Speak(command) => command.run(json),
             Self::Transcribe(command) => command.run(json),
+            Self::Talk(command) => command.run(json),
             Self::Serve(command) => command.run(json),
             Self::Tokenize(command) => command.run(),
             Self::Embed(command) => command.run(),

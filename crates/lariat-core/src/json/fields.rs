@@ -56,6 +56,11 @@ impl<E: Refusal> Fields<E> {
         E::unsupported(&self.path(name), reason)
     }
 
+    /// Whether a field is there, even as null, which in an update turns a setting off.
+    pub fn has(&self, name: &str) -> bool {
+        self.map.contains_key(name)
+    }
+
     /// Takes a field of any type.
     pub fn value(&mut self, name: &str) -> Option<Value> {
         self.map.swap_remove(name).filter(|value| !value.is_null())

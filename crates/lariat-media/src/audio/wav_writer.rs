@@ -75,6 +75,11 @@ pub fn to_s16le(samples: &[f32]) -> Vec<u8> {
     samples.iter().flat_map(|sample| ((sample * 32768.0).round() as i16).to_le_bytes()).collect()
 }
 
+/// The samples that [`to_s16le`] stands for.
+pub fn from_s16le(pairs: &[[u8; 2]]) -> Vec<f32> {
+    pairs.iter().map(|&pair| f32::from(i16::from_le_bytes(pair)) / 32768.0).collect()
+}
+
 /// A length that is unknown, or too large for its field, is left unset.
 pub(super) fn header(sample_rate: u32, data_bytes: Option<u64>) -> Vec<u8> {
     let data_bytes = data_bytes.and_then(|bytes| u32::try_from(bytes).ok()).unwrap_or(UNSET);

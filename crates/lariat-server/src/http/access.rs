@@ -16,6 +16,9 @@ use crate::Config;
 use crate::app::App;
 use crate::error::{ApiError, Result};
 
+/// A page cannot set headers on a WebSocket, so OpenAI's clients put the key in a subprotocol.
+const KEY_PROTOCOL: &str = "openai-insecure-api-key.";
+
 /// Whether the request has the API key, or needs none.
 pub struct Authorized(pub bool);
 
@@ -26,7 +29,10 @@ impl FromRequestParts<Arc<App>> for Authorized {
         let given = text(&request.headers, header::AUTHORIZATION)
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map_or("", |(_, token)| token.trim());
+            .map(|(_, token)| token.trim());
+        let protocols = text(&request.headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default();
+        let in_protocol = protocols.split(',').find_map(|it| it.trim().strip_prefix(KEY_PROTOCOL));
+        let given = given.or(in_protocol).unwrap_or_default();
         Ok(Self(
             app.config
                 .api_key

@@ -12,7 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, sleep_until};
 
 /// More wait in the listen queue. Half of the usual limit on open files is left for the workers.
@@ -31,6 +31,20 @@ pub struct Connections {
     places: Arc<Semaphore>,
     /// Each connection holds a receiver.
     demand: watch::Sender<Demand>,
+}
+
+/// A connection's place. A route that takes the socket over keeps it, and a drain waits for that.
+#[derive(Clone)]
+pub struct Place {
+    _permit: Arc<OwnedSemaphorePermit>,
+    demand: watch::Receiver<Demand>,
+}
+
+impl Place {
+    /// Ends when the server has begun to drain.
+    pub async fn draining(&self) {
+        let _ = self.demand.clone().wait_for(|now| *now == Demand::Draining).await;
+    }
 }
 
 impl Default for Connections {
@@ -52,21 +66,23 @@ impl Connections {
         if is_full {
             self.demand.send_replace(Demand::Crowded);
         }
-        let place = Arc::clone(&self.places).acquire_owned().await.map_err(io::Error::other)?;
+        let permit = Arc::clone(&self.places).acquire_owned().await.map_err(io::Error::other)?;
         if is_full {
             self.demand.send_replace(Demand::Usual);
         }
 
         let (opened, last_request) = (Instant::now(), Arc::new(Mutex::new(None)));
         let noted = Arc::clone(&last_request);
-        let service = service_fn(move |request| {
+        let place = Place { _permit: Arc::new(permit), demand: self.demand.subscribe() };
+        let service = service_fn(move |mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(place.clone());
             *noted.lock() = Some(Instant::now());
             routes.call(request)
         });
         let (connection, mut demand) =
-            (http.serve_connection(socket, service), self.demand.subscribe());
+            (http.serve_connection(socket, service).with_upgrades(), self.demand.subscribe());
         tokio::spawn(async move {
-            let (mut connection, _place) = (pin!(connection), place);
+            let mut connection = pin!(connection);
             let last_active = || last_request.lock().unwrap_or(opened);
             let ended =
                 match select(connection.as_mut(), pin!(unwanted(&mut demand, last_active))).await {

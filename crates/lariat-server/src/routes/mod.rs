@@ -16,6 +16,8 @@ use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use axum::routing::{get, post};
 
+pub use speech::choose_voice;
+
 use crate::app::App;
 use crate::error::ApiError;
 
@@ -33,6 +35,7 @@ pub fn private() -> Router<Arc<App>> {
         .route("/v1/audio/speech", post(speech::create))
         .route("/v1/audio/transcriptions", post(transcriptions::transcribe))
         .route("/v1/audio/translations", post(transcriptions::translate))
+        .route("/v1/realtime", get(crate::realtime::open))
         .method_not_allowed_fallback(wrong_method)
 }
 

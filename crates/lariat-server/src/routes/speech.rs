@@ -97,7 +97,7 @@ pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Resu
 }
 
 /// A name reaches the model only if the model lists it, since the library also takes paths.
-async fn choose_voice(
+pub async fn choose_voice(
     app: &App,
     model: &Arc<Model>,
     voice: &str,

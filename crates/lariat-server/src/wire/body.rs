@@ -40,6 +40,11 @@ impl Body {
     pub fn parse(json: &[u8]) -> Result<Self> {
         Fields::parse("body", json, LIMITS).map(Self::new)
     }
+
+    /// The same for an event of a realtime session.
+    pub fn parse_event(json: &[u8]) -> Result<Fields> {
+        Fields::parse("event", json, LIMITS)
+    }
 }
 
 impl<S: Send + Sync> FromRequest<S> for Body {

@@ -86,18 +86,7 @@ impl TextRequest {
         }
 
         let Some(effort) = request.take::<String>("reasoning_effort")? else { return Ok(()) };
-        // Few templates read the effort, so it is a budget too.
-        let tokens = match effort.as_str() {
-            "minimal" => Some(128),
-            "low" => Some(1024),
-            "medium" => Some(4096),
-            "none" | "high" | "xhigh" | "max" => None,
-            _ => {
-                return Err(
-                    request.invalid("reasoning_effort", format!("{effort:?} is not a known level"))
-                );
-            }
-        };
+        let tokens = budget_of("reasoning_effort", &effort)?;
         let thinks = effort != "none";
         if options.reasoning.replace(thinks) == Some(!thinks) {
             return Err(request.invalid("reasoning_effort", "it contradicts enable_thinking"));
@@ -201,4 +190,15 @@ fn response_format(mut fields: Fields) -> Result<Option<Format>> {
         }
     };
     fields.finish().map(|()| format)
+}
+
+/// Few templates read a reasoning effort, so it is a budget of tokens too.
+pub fn budget_of(field: &str, effort: &str) -> Result<Option<usize>> {
+    match effort {
+        "minimal" => Ok(Some(128)),
+        "low" => Ok(Some(1024)),
+        "medium" => Ok(Some(4096)),
+        "none" | "high" | "xhigh" | "max" => Ok(None),
+        _ => Err(ApiError::invalid(field, format!("{effort:?} is not a known level"))),
+    }
 }

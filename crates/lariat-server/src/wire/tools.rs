@@ -14,15 +14,7 @@ pub fn read(request: &mut Fields, options: &mut TextOptions, names: &mut FieldNa
     options.parallel_tool_calls = request.take("parallel_tool_calls")?;
     options.tool_choice = match request.value("tool_choice") {
         None => ToolChoice::Auto,
-        Some(Value::String(mode)) => match mode.as_str() {
-            "auto" => ToolChoice::Auto,
-            "none" => ToolChoice::None,
-            "required" => ToolChoice::Required,
-            _ => {
-                return Err(request
-                    .invalid("tool_choice", format!("{mode:?} is not auto, none or required")));
-            }
-        },
+        Some(Value::String(name)) => mode(request, &name)?,
         Some(named) => {
             let mut choice = Fields::at("tool_choice".into(), named)?;
             let mut function = function_of(&mut choice)?;
@@ -43,16 +35,31 @@ pub fn function_of(fields: &mut Fields) -> Result<Fields> {
     fields.require_object("function")
 }
 
+/// A `tool_choice` that is a word.
+pub fn mode(request: &Fields, name: &str) -> Result<ToolChoice> {
+    match name {
+        "auto" => Ok(ToolChoice::Auto),
+        "none" => Ok(ToolChoice::None),
+        "required" => Ok(ToolChoice::Required),
+        _ => Err(request.invalid("tool_choice", format!("{name:?} is not auto, none or required"))),
+    }
+}
+
 fn tool(fields: &mut Fields) -> Result<Tool> {
-    let mut function = function_of(fields)?;
+    let mut wrapped = function_of(fields)?;
+    let tool = function(&mut wrapped)?;
+    wrapped.finish().map(|()| tool)
+}
+
+/// Takes the fields that describe a function.
+pub fn function(function: &mut Fields) -> Result<Tool> {
     // Every call is checked against its schema, strict or not.
     function.flag("strict")?;
-    let tool = Tool::new(
+    Ok(Tool::new(
         function.require::<String>("name")?,
         function.take::<String>("description")?.unwrap_or_default(),
         function
             .value("parameters")
             .unwrap_or_else(|| json!({ "type": "object", "properties": {} })),
-    );
-    function.finish().map(|()| tool)
+    ))
 }

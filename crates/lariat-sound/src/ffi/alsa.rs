@@ -1,16 +1,18 @@
-//! ALSA, which also leads to PulseAudio and PipeWire. It is loaded when a sound is played, so the
+//! ALSA, which also leads to PulseAudio and PipeWire. It is loaded when a device is opened, so the
 //! command starts on a machine without it.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_ulong, c_void};
 use std::io;
 use std::ptr::null_mut;
+use std::time::Duration;
 
 use libloading::Library;
 
-use crate::{PERIOD, PERIODS};
+use crate::PERIODS;
 
 const PLAYBACK: c_int = 0;
+const CAPTURE: c_int = 1;
 const S16: c_int = if cfg!(target_endian = "little") { 2 } else { 3 };
 const INTERLEAVED: c_int = 3;
 
@@ -20,8 +22,12 @@ type SetParams = unsafe extern "C" fn(Pcm, c_int, c_int, c_uint, c_uint, c_int, 
 type SetLog = unsafe extern "C" fn(Log) -> *mut c_void;
 type Log = extern "C" fn(*const c_char, c_int, *const c_char, c_int, *const c_char, *mut c_void);
 
-pub struct Device {
+pub struct Output(Device);
+pub struct Input(Device);
+
+struct Device {
     pcm: Pcm,
+    read: unsafe extern "C" fn(Pcm, *mut i16, c_ulong) -> c_long,
     write: unsafe extern "C" fn(Pcm, *const i16, c_ulong) -> c_long,
     recover: unsafe extern "C" fn(Pcm, c_int, c_int) -> c_int,
     close: unsafe extern "C" fn(Pcm) -> c_int,
@@ -50,26 +56,27 @@ unsafe fn function<T: Copy>(library: &Library, name: &CStr) -> io::Result<T> {
 }
 
 impl Device {
-    pub fn open(sample_rate: u32) -> io::Result<Self> {
+    fn open(direction: c_int, sample_rate: u32, buffer: Duration) -> io::Result<Self> {
         // SAFETY: ALSA's initialisers have no preconditions.
         let library = unsafe { Library::new("libasound.so.2") }.map_err(io::Error::other)?;
         // Its plugins keep threads and pointers into it, so it is never unloaded.
         let library = &*Box::leak(Box::new(library));
-        let (mut pcm, microseconds) = (null_mut(), (PERIODS * PERIOD).as_micros() as c_uint);
+        let (mut pcm, microseconds) = (null_mut(), buffer.as_micros() as c_uint);
         // SAFETY: the types are those of `alsa/pcm.h` and `alsa/error.h`, and the handle is used
         // only after it has been opened.
         unsafe {
             let (write, recover) =
                 (function(library, c"snd_pcm_writei")?, function(library, c"snd_pcm_recover")?);
-            let close = function(library, c"snd_pcm_close")?;
+            let (read, close) =
+                (function(library, c"snd_pcm_readi")?, function(library, c"snd_pcm_close")?);
             function::<SetLog>(library, c"snd_lib_error_set_local")?(ignore);
             checked(function::<Open>(library, c"snd_pcm_open")?(
                 &mut pcm,
                 c"default".as_ptr(),
-                PLAYBACK,
+                direction,
                 0,
             ))?;
-            let (device, channels, resamples) = (Self { pcm, write, recover, close }, 1, 1);
+            let (device, channels, resamples) = (Self { pcm, read, write, recover, close }, 1, 1);
             let set_params: SetParams = function(library, c"snd_pcm_set_params")?;
             checked(set_params(
                 pcm,
@@ -84,16 +91,43 @@ impl Device {
         }
     }
 
+    /// How many samples a read or a write has moved, given its result.
+    fn moved(&self, result: c_long) -> io::Result<usize> {
+        usize::try_from(result).or_else(|_| {
+            // SAFETY: the handle is open. This restarts it after an underrun, an overrun or a suspend.
+            checked(unsafe { (self.recover)(self.pcm, result as c_int, 1) }).map(|()| 0)
+        })
+    }
+}
+
+impl Output {
+    pub fn open(sample_rate: u32, period: Duration) -> io::Result<Self> {
+        Device::open(PLAYBACK, sample_rate, PERIODS * period).map(Self)
+    }
+
     pub fn write(&mut self, mut samples: &[i16]) -> io::Result<()> {
+        let Device { pcm, write, .. } = self.0;
         while !samples.is_empty() {
             // SAFETY: the handle is open for one channel of `i16`, and the slice has that many.
-            let written =
-                unsafe { (self.write)(self.pcm, samples.as_ptr(), samples.len() as c_ulong) };
-            match usize::try_from(written) {
-                Ok(count) => samples = &samples[count..],
-                // SAFETY: the handle is open. This restarts it after an underrun or a suspend.
-                Err(_) => checked(unsafe { (self.recover)(self.pcm, written as c_int, 1) })?,
-            }
+            let result = unsafe { write(pcm, samples.as_ptr(), samples.len() as c_ulong) };
+            samples = &samples[self.0.moved(result)?..];
+        }
+        Ok(())
+    }
+}
+
+impl Input {
+    pub fn open(sample_rate: u32, period: Duration) -> io::Result<Self> {
+        // ALSA makes a period a quarter of the buffer, so a longer buffer would delay every read.
+        Device::open(CAPTURE, sample_rate, PERIODS * period).map(Self)
+    }
+
+    pub fn read(&mut self, mut samples: &mut [i16]) -> io::Result<()> {
+        let Device { pcm, read, .. } = self.0;
+        while !samples.is_empty() {
+            // SAFETY: the handle is open for one channel of `i16`, and the slice has room for that many.
+            let result = unsafe { read(pcm, samples.as_mut_ptr(), samples.len() as c_ulong) };
+            samples = &mut samples[self.0.moved(result)?..];
         }
         Ok(())
     }

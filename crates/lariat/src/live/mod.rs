@@ -89,7 +89,7 @@ impl Engine {
     }
 
     /// Runs `session` on a thread, with the mailbox of its own task.
-    fn start_session<T: Send + 'static>(
+    pub(crate) fn start_session<T: Send + 'static>(
         &self,
         session: impl FnOnce(Self, Arc<Mailbox>, &CancelToken) -> Result<T> + Send + 'static,
     ) -> Task<T> {

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::worker::panic_message;
 
-type Answer = Pin<Box<dyn Future<Output = String> + Send>>;
+pub type Answer = Pin<Box<dyn Future<Output = String> + Send>>;
 pub type Handler = Arc<dyn Fn(&ToolCall) -> Answer + Send + Sync>;
 
 /// What the model is told of a call that did not work.

@@ -1,7 +1,8 @@
 //! A conversation that keeps its own history and runs its own tools.
 
+mod copy;
 mod file;
-mod handler;
+pub(crate) mod handler;
 mod history;
 mod saving;
 mod stored;

@@ -144,6 +144,7 @@ impl Supervisor {
                 entry.deadline = Some(entry.deadline.map_or(at, |set| set.min(at)))
             }
             Signal::Credit(weight) => self.lifecycle.send(Order::Credit(id, weight)),
+            Signal::Pause(is_paused) => self.lifecycle.send(Order::Pause(id, is_paused)),
         }
     }
 

@@ -41,7 +41,7 @@ impl Composite {
             drop(control);
             match (signal, part) {
                 (Signal::Cancel, Some(part)) => part.cancel(),
-                (Signal::Deadline(_), Some(part)) => part.signal(signal),
+                (Signal::Deadline(_) | Signal::Pause(_), Some(part)) => part.signal(signal),
                 _ => {}
             }
             waker.wake();

@@ -22,6 +22,8 @@ pub enum Signal {
     Deadline(Instant),
     /// Events of this much weight have been read.
     Credit(usize),
+    /// Whether the request is to wait, so that another model has the cores.
+    Pause(bool),
 }
 
 pub struct Mailbox {

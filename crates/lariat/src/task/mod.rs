@@ -78,6 +78,16 @@ impl<T: Send + 'static> Task<T> {
         Arc::clone(&self.mailbox.0)
     }
 
+    /// The same task, which also calls `poll` whenever its own work is polled.
+    pub(crate) fn polling(self, mut poll: impl FnMut(&mut Context<'_>) + Send + 'static) -> Self {
+        let State::Running(mut work) = self.state else { return self };
+        let both = poll_fn(move |context| {
+            poll(context);
+            work.as_mut().poll(context)
+        });
+        Self { mailbox: self.mailbox, state: State::Running(Box::pin(both)) }
+    }
+
     /// The same task, with its result converted.
     #[doc(hidden)]
     pub fn and_then<U>(self, convert: impl FnOnce(T) -> Result<U> + Send + 'static) -> Task<U> {
@@ -128,7 +138,26 @@ impl<T> Task<T> {
         Blocking(self)
     }
 
-    fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Option<Event>> {
+    /// Keeps a request that has begun from taking another step, or lets it go on.
+    pub(crate) fn pause(&self, is_paused: bool) {
+        self.mailbox.0.signal(Signal::Pause(is_paused));
+    }
+
+    /// Skips the events, and shows the outcome.
+    pub(crate) fn poll_end(&mut self, context: &mut Context<'_>) -> Poll<&mut Result<T>> {
+        while ready!(self.poll_event(context)).is_some() {}
+        match &mut self.state {
+            State::Ended(outcome) => Poll::Ready(outcome),
+            State::Running(_) => unreachable!("the events end only once the task has"),
+        }
+    }
+
+    /// Skips the events, and takes the outcome.
+    pub(crate) fn poll_outcome(&mut self, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.poll_end(context).map(|outcome| std::mem::replace(outcome, Err(Error::Closed)))
+    }
+
+    pub(crate) fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Option<Event>> {
         if let Some(event) = self.mailbox.0.take_event(context.waker()) {
             return Poll::Ready(Some(event));
         }
@@ -173,12 +202,7 @@ impl<T> Future for TaskFuture<T> {
     type Output = Result<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        let task = &mut self.get_mut().0;
-        while ready!(task.poll_event(context)).is_some() {}
-        match std::mem::replace(&mut task.state, State::Ended(Err(Error::Closed))) {
-            State::Ended(outcome) => Poll::Ready(outcome),
-            State::Running(_) => unreachable!("the events end only once the task has"),
-        }
+        self.get_mut().0.poll_outcome(context)
     }
 }
 

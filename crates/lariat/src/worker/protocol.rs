@@ -14,6 +14,8 @@ pub enum Order {
     Cancel(RequestId),
     /// The reader has taken events of this much weight.
     Credit(RequestId, usize),
+    /// Whether the request is to take no step for now.
+    Pause(RequestId, bool),
     Ping,
     /// Cancel everything, a load included, free the model and end.
     Close,

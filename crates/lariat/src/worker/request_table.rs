@@ -68,6 +68,9 @@ impl RequestTable {
                     entry.unread = entry.unread.saturating_sub(weight);
                 }
             }
+            Order::Pause(id, is_paused) => {
+                state.entries.entry(id).and_modify(|entry| entry.is_paused = is_paused);
+            }
             Order::Ping => return (self.report)(Report::Pong(self.vitals(&state))),
             Order::Close => {
                 self.closing.cancel();

@@ -30,6 +30,8 @@ pub struct Entry {
     first_choice: RequestId,
     pub cancel: CancelToken,
     pub unread: usize,
+    /// Its owner has asked it to wait.
+    pub is_paused: bool,
     /// The backend is working on it right now, so a cancel must wait for that call to return.
     pub in_native_call: bool,
     pub started: bool,
@@ -82,7 +84,7 @@ impl Schedule {
     pub fn runnable(&self) -> Vec<RequestId> {
         let runnable: Vec<_> = (self.entries.iter())
             .filter(|(_, entry)| matches!(entry.stage, Stage::Admitted))
-            .filter(|(_, entry)| entry.unread < EVENT_WINDOW)
+            .filter(|(_, entry)| entry.unread < EVENT_WINDOW && !entry.is_paused)
             .collect();
         let jobs = runnable.chunk_by(|(_, a), (_, b)| a.first_choice == b.first_choice);
         let mut turns: Vec<_> =
@@ -104,6 +106,7 @@ impl Schedule {
                 first_choice: choices[0].0,
                 cancel: CancelToken::default(),
                 unread: 0,
+                is_paused: false,
                 in_native_call: false,
                 started: false,
             };

@@ -2,10 +2,8 @@
 
 mod destination;
 mod format;
-mod live_input;
 mod printer;
 mod recognizer;
-mod source;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,12 +15,13 @@ use lariat::{Engine, Error, SubtitleOptions, TranscribeOptions, Transcript};
 use printer::Printer;
 pub use recognizer::default_recognizer;
 use serde_json::json;
-use source::Source;
 
 use crate::atomic_file::AtomicFile;
+use crate::audio_source::Source;
 use crate::failure::{Failure, Result};
 use crate::model_args::ModelArgs;
 use crate::output::{note, print_json, print_line};
+use crate::raw_samples::{SAMPLE_RATE, read_samples};
 
 #[derive(Args)]
 pub struct Transcribe {
@@ -224,9 +223,15 @@ impl Batch<'_> {
         match source {
             Source::File(file) => follow(engine.transcribe(file, &self.options)),
             Source::Copy(file) => follow(engine.transcribe(file.to_path_buf(), &self.options)),
-            Source::Live(head) => {
-                let (audio, task) = engine.transcribe_live(live_input::SAMPLE_RATE, &self.options);
-                let failure = live_input::feed(head, audio);
+            Source::Live(stream) => {
+                let (mut audio, task) = engine.transcribe_live(SAMPLE_RATE, &self.options);
+                let (send, failure) = std::sync::mpsc::channel();
+                // A push fails only once the task has ended, and that will say why. A failure to
+                // read is sent before the audio ends.
+                std::thread::spawn(move || {
+                    read_samples(stream, |samples| audio.blocking_push(samples).is_ok())
+                        .map_err(|failure| send.send(failure))
+                });
                 let outcome = follow(task);
                 failure.try_recv().map_or(outcome, Err)
             }

@@ -116,6 +116,17 @@ impl VoiceDetector {
         self.probability
     }
 
+    /// When the pause began that may end the speech, if there is one.
+    #[doc(hidden)]
+    pub fn pause(&self) -> Option<Duration> {
+        self.change.as_ref().filter(|_| self.is_speaking).map(|change| change.since)
+    }
+
+    #[doc(hidden)]
+    pub fn set_options(&mut self, options: &VoiceDetectorOptions) -> Result<()> {
+        options.validate().map(|()| self.options = options.clone())
+    }
+
     fn judge(&mut self, frame: [f32; OVERLAP + FRAME]) -> f32 {
         self.peak *= PEAK_DECAY;
         // A gap in a video can be hours of this, which the network need not hear.

@@ -1,7 +1,7 @@
 //! Opens a recording: a file, a pipe that carries one, or raw samples on standard input.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,23 +19,17 @@ pub enum Source {
     File(PathBuf),
     /// What came through a pipe. Containers need seeking, and a worker cannot read our pipes.
     Copy(TempPath),
-    /// The first bytes of raw samples, whose rest is on standard input.
-    Live(Vec<u8>),
+    /// Raw samples, as they arrive.
+    Live(Box<dyn BufRead + Send>),
 }
 
 impl Source {
     /// Refuses what is missing or is not audio, without waiting for a model.
     pub fn open(path: &Path, track: Option<usize>) -> Result<Self> {
-        // A name such as /dev/stdin would stand for something else in a worker.
-        let is_stream = |kind: std::fs::Metadata| {
-            !kind.is_dir()
-                && (!kind.is_file()
-                    || path.starts_with("/dev/fd")
-                    || path == Path::new("/dev/stdin"))
-        };
         let source = if path.as_os_str() == "-" {
-            Self::of_stdin()?
-        } else if path.metadata().is_ok_and(is_stream) {
+            refuse_terminal()?;
+            Self::of_stream(io::stdin())?
+        } else if is_stream(path) {
             let mut stream = File::open(path)?;
             let head = head_of(&mut stream)?;
             if !is_audio_file(&head) {
@@ -55,14 +49,13 @@ impl Source {
         Ok(source)
     }
 
-    fn of_stdin() -> Result<Self> {
-        if io::stdin().is_terminal() {
-            return Err(Failure::Usage(
-                "standard input is a terminal; `-` reads an audio file, or raw 16 kHz mono s16le PCM".into(),
-            ));
+    /// Tells raw samples from a file by the first bytes, so it waits for those.
+    fn of_stream(mut stream: impl Read + Send + 'static) -> Result<Self> {
+        let head = head_of(&mut stream)?;
+        if is_audio_file(&head) {
+            return Self::copy(&head, stream);
         }
-        let head = head_of(io::stdin())?;
-        if is_audio_file(&head) { Self::copy(&head, io::stdin()) } else { Ok(Self::Live(head)) }
+        Ok(Self::Live(Box::new(BufReader::new(Cursor::new(head).chain(stream)))))
     }
 
     fn copy(head: &[u8], rest: impl Read) -> Result<Self> {
@@ -80,7 +73,19 @@ impl Source {
     }
 }
 
-fn head_of(stream: impl Read) -> io::Result<Vec<u8>> {
+/// A name such as /dev/stdin counts, since it would stand for something else in a worker.
+pub fn is_stream(path: &Path) -> bool {
+    let is_descriptor = path.starts_with("/dev/fd") || path == Path::new("/dev/stdin");
+    path.metadata().is_ok_and(|kind| !kind.is_dir() && (!kind.is_file() || is_descriptor))
+}
+
+pub fn refuse_terminal() -> Result {
+    let problem =
+        "standard input is a terminal; `-` reads an audio file, or raw 16 kHz mono s16le PCM";
+    if io::stdin().is_terminal() { Err(Failure::Usage(problem.into())) } else { Ok(()) }
+}
+
+pub fn head_of(stream: impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     stream.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head)
 }
