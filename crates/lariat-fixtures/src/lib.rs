@@ -30,7 +30,7 @@ pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
 pub use talk::{SPANISH, Talk, WHISPER, words};
 pub use templates::real_templates;
 pub use vision::{gemma4_projector, picture, plain_png};
-pub use voices::{KOKORO, Kokoro, PIPER, SENTENCES, WHISPER_BASE, word_errors};
+pub use voices::{KOKORO, Kokoro, PIPER, PIPER_JOHN, SENTENCES, WHISPER_BASE, word_errors};
 
 /// The real model of the tests. It is downloaded and imported on first use.
 pub const SMOLLM2: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -10,6 +10,9 @@ use crate::{model_file, words};
 /// The default voice of the command line.
 pub const PIPER: &str =
     "hf://rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx";
+/// A man's voice, for the person who talks to the first.
+pub const PIPER_JOHN: &str =
+    "hf://rhasspy/piper-voices/en/en_US/john/medium/en_US-john-medium.onnx";
 /// Kokoro's repository. See also [`Kokoro`].
 pub const KOKORO: &str = "hf://onnx-community/Kokoro-82M-v1.0-ONNX";
 /// The recogniser that voices are judged by.

@@ -18,7 +18,7 @@ const QUIET: Duration = Duration::from_millis(50);
 
 pub struct Server {
     pub child: Child,
-    address: String,
+    pub address: String,
 }
 
 impl Server {

@@ -10,6 +10,7 @@ mod stt;
 mod subject;
 mod text;
 mod tts;
+mod voice;
 
 use clap::Subcommand;
 
@@ -27,6 +28,8 @@ pub enum Pack {
     Tts(ModelArgs),
     /// The same for speech to text, with awkward audio
     Stt(stt::Stt),
+    /// A spoken conversation: an answer, a barge-in, an echo and killed workers
+    Voice(voice::Voice),
     /// Recovery from a missing model, a timeout, a killed worker and a careless exit
     Lifecycle(lifecycle::Lifecycle),
     /// Offloading, the same results as on the CPU, and cancels inside a prompt or an image
@@ -45,6 +48,7 @@ impl Pack {
                 common::run(&Subject::new(&model, default), &tts::Tts, &mut report);
             }
             Self::Stt(pack) => pack.run(&mut report)?,
+            Self::Voice(pack) => pack.run(&mut report)?,
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
             Self::Lifecycle(pack) => pack.run(&mut report),
             Self::Gpu(model) => gpu::run(&model, &mut report),

@@ -18,6 +18,7 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::models::Models;
+use super::outbox::Outbox;
 use super::session::Session;
 use crate::app::App;
 use crate::error::{ApiError, Result};
@@ -154,7 +155,7 @@ fn unreadable(cause: axum::Error, limit: usize) -> (u16, ApiError) {
 }
 
 async fn close(mut socket: WebSocket, code: u16, error: &ApiError) -> Result<(), axum::Error> {
-    let mut outbox = super::outbox::Outbox::default();
+    let mut outbox = Outbox::new();
     outbox.send_error(error, None);
     socket.send(Message::text(outbox.take().unwrap_or_default().to_string())).await?;
     socket.send(Message::Close(Some(CloseFrame { code, reason: error.code.into() }))).await?;

@@ -152,6 +152,7 @@ impl Conversation {
         match command {
             Command::Listen(samples) => {
                 let cleaned = self.echo.as_mut().map(|echo| echo.clean(&samples)).transpose()?;
+                self.listener.protect_reply(self.turn.is_some());
                 self.listener.push(&cleaned.unwrap_or(samples))?;
             }
             Command::Send(messages) => {

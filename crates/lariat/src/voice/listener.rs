@@ -125,6 +125,11 @@ impl Listener {
         self.push(&unjudged)
     }
 
+    /// While there is a reply that speech would stop, a cough must not count as speech.
+    pub fn protect_reply(&mut self, has_reply: bool) {
+        self.detection.iter_mut().for_each(|detection| detection.detector.need_voicing(has_reply));
+    }
+
     /// Takes the next samples. After an error it has taken none.
     pub fn push(&mut self, samples: &[f32]) -> Result<()> {
         if self.detection.is_none() && self.audio.len() + samples.len() > self.index(LONGEST_TURN) {

@@ -1,11 +1,13 @@
 //! Voice activity detection.
 
 mod silero;
+mod voicing;
 
 use std::time::Duration;
 
 use lariat_core::{AudioSource, Result, VoiceActivity, VoiceDetectorOptions};
 use silero::{FRAME, OVERLAP, Silero};
+use voicing::Voicing;
 
 use super::decoder::MAX_AMPLITUDE;
 use super::refusal::invalid;
@@ -16,6 +18,8 @@ const RATE: u32 = 16_000;
 const HYSTERESIS: f32 = 0.7;
 /// The start of speech may have this much of a dip, as between "the" and a word with a stop.
 const LONGEST_DIP: Duration = Duration::from_millis(130);
+/// No cough lasts this long, so such a sound is speech even if it is whispered.
+const LONGEST_COUGH: Duration = Duration::from_millis(800);
 /// Silero misses speech below about -45 dBFS, so quieter sound is raised until this is its peak.
 const TARGET_PEAK: f32 = 0.3;
 const MOST_GAIN: f32 = 1_000.0;
@@ -53,6 +57,8 @@ pub struct VoiceDetector {
     now: Duration,
     is_speaking: bool,
     change: Option<Change>,
+    /// Present while speech has to be voiced in order to start.
+    voicing: Option<Voicing>,
 }
 
 /// A start or a stop that has not lasted long enough to count.
@@ -78,6 +84,7 @@ impl VoiceDetector {
             now: Duration::ZERO,
             is_speaking: false,
             change: None,
+            voicing: None,
         })
     }
 
@@ -93,6 +100,7 @@ impl VoiceDetector {
             self.resampler.push(&part, &mut self.pending)?;
             while let Some(&frame) = self.pending.first_chunk() {
                 self.pending.drain(..FRAME);
+                self.voicing.iter_mut().for_each(|voicing| voicing.push(&frame[OVERLAP..]));
                 self.probability = self.judge(frame);
                 changes.extend(self.advance());
             }
@@ -125,6 +133,13 @@ impl VoiceDetector {
     #[doc(hidden)]
     pub fn set_options(&mut self, options: &VoiceDetectorOptions) -> Result<()> {
         options.validate().map(|()| self.options = options.clone())
+    }
+
+    /// Sets whether a sound has to have a vowel to start speech. That keeps most coughs out, and
+    /// costs a few short words.
+    #[doc(hidden)]
+    pub fn need_voicing(&mut self, is_needed: bool) {
+        self.voicing = is_needed.then(|| self.voicing.take().unwrap_or_default());
     }
 
     fn judge(&mut self, frame: [f32; OVERLAP + FRAME]) -> f32 {
@@ -161,6 +176,9 @@ impl VoiceDetector {
             false => (is_absent, LONGEST_DIP, self.options.min_speech),
         };
         *if is_against { &mut change.against } else { &mut change.lasted } += self.now - began;
+        let may_be_cough =
+            !self.is_speaking && self.voicing.as_ref().is_some_and(|voicing| !voicing.is_voiced());
+        let wait = if may_be_cough { wait.max(LONGEST_COUGH) } else { wait };
         let change =
             self.change.take_if(|change| change.against > patience || change.lasted >= wait)?;
         if change.against > patience {
