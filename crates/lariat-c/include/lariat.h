@@ -150,6 +150,14 @@ LariatStatus lariat_start(LariatEngine engine,
 // Like `lariat_start`, for a method that needs no engine, such as "pull" or "list".
 LariatStatus lariat_manage(const char *method, const char *request, LariatTask *task);
 
+// Starts a spoken conversation on three engines that have their models. Give it the microphone's
+// samples with `lariat_push_audio`, and play those of `lariat_pull_audio`. After a failure `*task` is 0.
+LariatStatus lariat_talk(LariatEngine recognizer,
+                         LariatEngine chat,
+                         LariatEngine voice,
+                         const char *request,
+                         LariatTask *task);
+
 // Gives the task's next event, waiting up to `wait_ms` for one: not at all if that is 0, and for
 // as long as it takes if it is negative. The last event is DONE or FAILED, exactly once. It is
 // misuse to poll after that, or from two threads at once.
@@ -159,12 +167,22 @@ LariatStatus lariat_poll(LariatTask task, int32_t wait_ms, struct LariatEvent *e
 // the native work has stopped. A task that has ended, or is already cancelled, is left as it is.
 LariatStatus lariat_cancel(LariatTask task);
 
-// Gives mono samples to a "transcribe_live" task. It waits while 30 seconds of them are queued.
-// If the task has ended it is CANCELLED, and the task's last event tells why.
+// Gives mono samples to a "transcribe_live" task or a conversation. It waits while 30 seconds of
+// them are queued. If the task has ended it is CANCELLED, and the task's last event tells why.
 LariatStatus lariat_push_audio(LariatTask task, const float *samples, size_t sample_count);
 
 // Ends the audio of a "transcribe_live" task, which then settles its last words and ends.
+// A conversation ends once its last reply has been pulled.
 LariatStatus lariat_end_audio(LariatTask task);
+
+// Fills `samples` with what a conversation plays next, and then with silence. It never waits.
+// `*speech_count` is how many are speech. What is pulled counts as heard, so call it at the
+// speakers' own pace, between replies too.
+LariatStatus lariat_pull_audio(LariatTask task, float *samples, size_t sample_count, size_t *speech_count);
+
+// Calls `method` of a conversation, such as "interrupt", with the JSON object `request`.
+// If the task has ended it is CANCELLED, and the task's last event tells why.
+LariatStatus lariat_control(LariatTask task, const char *method, const char *request);
 
 // Gives the next piece of its text, in whole characters of UTF-8, to a "speak_live" task.
 // If the task has ended it is CANCELLED, and the task's last event tells why.

@@ -34,10 +34,10 @@ def check_every_call(monkeypatch: pytest.MonkeyPatch) -> None:
             for name, value in read(task):
                 validator("event").validate({name: value})
                 if name == "done":
-                    function, method, request = calls[task.handle]
+                    *path, request = calls[task.handle]
                     sent = json.loads(request.removeprefix("\ufeff"))
-                    validator(function, method, "request").validate(sent)
-                    validator(function, method, "result").validate(value)
+                    validator(*path, "request").validate(sent)
+                    validator(*path, "result").validate(value)
                 yield name, value
         except LariatError as error:
             if error.details:

@@ -27,7 +27,7 @@ pub use families::{Family, NoiseModel};
 pub use gguf::Gguf;
 pub use parrot::{CHATML, ModelFile, Parrot};
 pub use speech::{ASR, SPOKEN_WAV, SpeechModel, TTS, looping_asr};
-pub use talk::{SPANISH, Talk, WHISPER, words};
+pub use talk::{QUESTION, SPANISH, Talk, WHISPER, words};
 pub use templates::real_templates;
 pub use vision::{gemma4_projector, picture, plain_png};
 pub use voices::{KOKORO, Kokoro, PIPER, PIPER_JOHN, SENTENCES, WHISPER_BASE, word_errors};

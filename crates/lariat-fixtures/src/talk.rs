@@ -11,6 +11,8 @@ use lariat_media::AudioReader;
 pub const WHISPER: &str = "hf://openai/whisper-tiny";
 /// "Muchas gracias por la información. Es muy importante para mi familia."
 pub const SPANISH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/talk/spanish.ogg");
+/// "What is the capital of France?", in the public-domain voice of [`PIPER_JOHN`](crate::PIPER_JOHN).
+pub const QUESTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/talk/question.ogg");
 
 const SENTENCES: &str = include_str!("../talk/sentences.txt");
 /// The silence before each sentence, in turn.

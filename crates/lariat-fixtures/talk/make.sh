@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the clips again: one for each line of sentences.txt. Needs espeak-ng and ffmpeg.
+# Makes the clips again: one for each line of sentences.txt. Needs espeak-ng, ffmpeg and lariat.
 set -eu
 cd "$(dirname "$0")"
 
@@ -15,3 +15,6 @@ while read -r sentence; do
     index=$((index + 1))
 done <sentences.txt
 say es "Muchas gracias por la información. Es muy importante para mi familia." spanish.ogg
+lariat speak "What is the capital of France?" --seed 1 -o - \
+    -m hf://rhasspy/piper-voices/en/en_US/john/medium/en_US-john-medium.onnx |
+    ffmpeg -v error -y -i - -ar 16000 -c:a libopus -b:a 32k -fflags +bitexact question.ogg

@@ -12,6 +12,7 @@ const _: () = {
     const fn movable<T: Send + Unpin + 'static>() {}
     const fn boxable<T: std::error::Error + Send + Sync + 'static>() {}
     shared::<(Engine, ChatSession, CancelHandle, Event, Reply, TextOptions, EngineConfig)>();
+    shared::<(VoiceSession, VoiceSessionOptions)>();
     movable::<(Task<Reply>, TaskFuture<Reply>, Blocking<Reply>, LiveAudio)>();
     boxable::<Error>();
 };
@@ -44,6 +45,7 @@ fn options_default_what_is_left_out_and_refuse_what_is_unknown() {
     }
     check!(ModelConfig, Limits, Sampling, TextOptions, EmbedOptions, RerankOptions);
     check!(SpeechOptions, TranscribeOptions, SubtitleOptions, VoiceDetectorOptions);
+    check!(VoiceSessionOptions);
 }
 
 #[test]

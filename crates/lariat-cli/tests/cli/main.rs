@@ -15,6 +15,8 @@ mod recordings;
 mod server;
 mod speech;
 mod support;
+#[cfg(all(feature = "voice", feature = "whisper"))]
+mod talk;
 mod text;
 mod transcript_files;
 #[cfg(feature = "voice")]

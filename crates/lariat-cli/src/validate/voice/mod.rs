@@ -80,7 +80,6 @@ impl<'a> Subject<'a> {
         report.check("click", || self.click());
         report.check("echo", || self.echo());
 
-        self.room.is_hurried = true;
         self.room.set_echo(Duration::ZERO, f32::NEG_INFINITY);
         let Engines { recognizer, chat, voice } = self.engines;
         report.check("kill_recognizer", || {
@@ -91,6 +90,7 @@ impl<'a> Subject<'a> {
         report.check("kill_chat", || self.kill(chat, |it| matches!(it, Event::Transcript(_))));
         report.check("kill_voice", || self.kill(voice, |it| matches!(it, Event::Text(_))));
         let mut samples = Vec::new();
+        self.room.is_hurried = true;
         report.check("more_turns", || {
             for _ in 0..CYCLES {
                 self.ask()?;
@@ -194,8 +194,10 @@ impl<'a> Subject<'a> {
         let no_worker = || Problem::Skip("it needs --isolation process".into());
         let pid = engine.worker_pid().ok_or_else(no_worker)?;
         self.forget()?;
-        process::freeze(pid)?;
         self.room.say(&self.question);
+        // Any sooner, a pause in the question would cancel work in a frozen worker, which is killed for that.
+        self.room.until(|notes| notes.offset.is_some())?;
+        process::freeze(pid)?;
         let reached = self.room.until_event(is_working);
         let reached = reached.and_then(|()| self.room.wait(Duration::from_secs(1)));
         process::kill(pid)?;

@@ -13,6 +13,7 @@ mod faults;
 mod lifecycle;
 mod limits;
 mod memory;
+mod realtime;
 mod recipes;
 mod refusals;
 mod rig;

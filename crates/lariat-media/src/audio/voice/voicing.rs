@@ -14,6 +14,10 @@ const LAGS: RangeInclusive<usize> = 17..=125;
 const REMEMBERED: usize = 96;
 /// Chosen on recordings of coughs and of spoken digits.
 const VOICED: f32 = 0.84;
+/// Silero carries on past a sound's end, so it would take a blip for a word. A word has this many
+/// hops within 30 dB of its loudest.
+const SHORTEST: usize = 14;
+const FAINT: f32 = 1e-3;
 /// The hops of steady noise stay within this of its quiet ones.
 const NOISE_SWING: f32 = 3.0;
 
@@ -56,7 +60,9 @@ impl Voicing {
             let weight = (energy - noise).max(0.0);
             (periodic, all) = (periodic + periodicity * weight, all + weight);
         }
-        periodic > VOICED * all
+        let faint = energies.last().map_or(0.0, |loudest| loudest * FAINT).max(noise);
+        let length = energies.iter().filter(|&&energy| energy > faint).count();
+        periodic > VOICED * all && length >= SHORTEST
     }
 }
 
