@@ -229,7 +229,7 @@ fn barge_in(rig: &Rig) -> Result {
         }
         silent.push(ms(notes.onset, notes.last_sound)?);
         idle.push(ms(notes.time_of(is_speech_start), Some(last_busy))?);
-        room.until(|notes| notes.first_sound.is_some())?;
+        room.until(|notes| notes.speech.len() > SAMPLE_RATE as usize / 10)?;
         room.session.interrupt()?;
         room.until_reply()?;
         room.wait(Duration::from_millis(100))?;
@@ -271,7 +271,7 @@ fn echo(rig: &Rig) -> Result {
         if reply.outcome == ReplyOutcome::Interrupted {
             silent.push(ms(notes.onset, notes.last_sound)?);
         }
-        room.until(|notes| notes.first_sound.is_some())?;
+        room.until(|notes| notes.speech.len() > SAMPLE_RATE as usize / 10)?;
         room.session.interrupt()?;
         room.until_reply()?;
         room.wait(Duration::from_millis(300))?;

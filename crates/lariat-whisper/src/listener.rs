@@ -1,5 +1,6 @@
 //! Turns one window of audio into phrases.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use candle_core::Result;
@@ -11,7 +12,7 @@ use crate::alignment::{onset_share, onsets};
 use crate::checkpoint::{Config, folder_of};
 use crate::decode::{Attempt, Search};
 use crate::language::{Detection, Detector};
-use crate::mel::{Mel, SAMPLE_RATE, SECOND};
+use crate::mel::{Mel, POSITIONS, SAMPLE_RATE, SAMPLES_PER_POSITION, SECOND};
 use crate::network::kernels::softmax;
 use crate::network::{Decoder, Encoder, Watch};
 use crate::phrases::{Phrase, phrases};
@@ -25,6 +26,13 @@ const LONGEST_REDRAWN: usize = 8 * SECOND;
 /// Speech after the last word gets a pass of its own if it is this long, or a quarter of this when
 /// the reply broke off.
 const SHORTEST_REST: usize = SECOND;
+/// The positions of a short window, at 50 a second. Below 10 s most single words loop, and above
+/// 20 s little is saved.
+const SHORT_WINDOWS: RangeInclusive<usize> = 512..=1_000;
+/// The model tells the end of the speech by the silence after it.
+const SHORT_WINDOW_SILENCE: usize = 150;
+/// An auctioneer's pace.
+const MOST_WORDS_A_SECOND: usize = 7;
 
 pub struct Listener {
     pub mel: Mel,
@@ -40,6 +48,7 @@ pub struct Instruction {
     task: Token,
     /// The one that was asked for. An English-only model has none.
     language: Option<Language>,
+    tries_short_window: bool,
 }
 
 pub enum Verdict {
@@ -92,6 +101,7 @@ impl Listener {
         }
         Ok(Instruction {
             prompt,
+            tries_short_window: options.short_window == Some(true),
             task: if options.translate { vocabulary.translate } else { vocabulary.transcribe },
             language: options
                 .language
@@ -108,8 +118,29 @@ impl Listener {
         previous: Option<Language>,
         watch: Watch,
     ) -> Result<Verdict> {
+        let speech = window.samples.len().div_ceil(SAMPLES_PER_POSITION);
+        let positions = (speech + SHORT_WINDOW_SILENCE).max(*SHORT_WINDOWS.start());
+        if instruction.tries_short_window && SHORT_WINDOWS.contains(&positions) {
+            let verdict = self.listen_in(positions, window, instruction, previous, watch)?;
+            if matches!(&verdict, Verdict::Spoken(heard) if heard.rest.is_none()) {
+                return Ok(verdict);
+            }
+        }
+        self.listen_in(POSITIONS, window, instruction, previous, watch)
+    }
+
+    /// In a window of fewer `positions` than the model was trained on, a doubtful reply is `NoSpeech`.
+    fn listen_in(
+        &self,
+        positions: usize,
+        window: &Excerpt,
+        instruction: &Instruction,
+        previous: Option<Language>,
+        watch: Watch,
+    ) -> Result<Verdict> {
         let (Self { decoder, vocabulary, .. }, length) = (self, window.samples.len());
-        let encoded = self.encoder.encode(&self.mel.spectrogram(&window.samples, watch)?, watch)?;
+        let spectrogram = self.mel.spectrogram(&window.samples, positions, watch)?;
+        let encoded = self.encoder.encode(&spectrogram, watch)?;
         let heard = decoder.hear(&encoded, watch)?;
 
         // What would follow the start token tells both the language and whether anyone speaks.
@@ -134,7 +165,9 @@ impl Listener {
         };
         let mut attempt = search(0.0)?;
         let sounds = audible(&window.samples, SAMPLE_RATE);
-        if is_invented(&attempt, no_speech, sounds.is_empty()) {
+        let is_doubtful =
+            positions < POSITIONS && (attempt.repeats || runs_on(&attempt, length, vocabulary));
+        if is_doubtful || is_invented(&attempt, no_speech, sounds.is_empty()) {
             return Ok(Verdict::NoSpeech);
         }
         if attempt.repeats && length > LONGEST_REDRAWN {
@@ -164,6 +197,18 @@ impl Listener {
             rest,
         }))
     }
+}
+
+/// Whether a word comes twice in a row, the first two come again, or there are more than so many
+/// `samples` could hold. That is how a short window goes wrong, too briefly for the test of a loop.
+fn runs_on(attempt: &Attempt, samples: usize, vocabulary: &Vocabulary) -> bool {
+    let tokens: Vec<_> = attempt.reply.iter().map(|drawn| drawn.token).collect();
+    let text = vocabulary.decode(&tokens).to_lowercase();
+    let words: Vec<_> =
+        text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let mut pairs = words.windows(2).enumerate();
+    words.len() > MOST_WORDS_A_SECOND * samples.div_ceil(SECOND)
+        || pairs.any(|(at, pair)| pair[0] == pair[1] || (at > 0 && pair == &words[..2]))
 }
 
 /// Whether a reply was made up from noise, given the model's own probability of no speech.

@@ -8,7 +8,7 @@ use crate::network::{Watch, by_blocks};
 
 pub const SAMPLE_RATE: u32 = 16_000;
 pub const SECOND: usize = SAMPLE_RATE as usize;
-/// The network always takes 30 s, in frames that are 10 ms apart.
+/// The network was trained on 30 s, in frames that are 10 ms apart.
 pub const FRAMES: usize = 3_000;
 const HOP: usize = 160;
 /// The encoder halves the frames.
@@ -42,12 +42,13 @@ impl Mel {
         Ok(Self { transform, filters })
     }
 
-    /// One row a frame, for up to 30 s of samples and the silence that fills the rest.
-    pub fn spectrogram(&self, samples: &[f32], watch: Watch) -> Result<Tensor> {
-        let heard = (samples.len() + FRAME / 2).div_ceil(HOP).min(FRAMES);
+    /// One row a frame, for the samples and the silence that fills the rest of so many `positions`.
+    pub fn spectrogram(&self, samples: &[f32], positions: usize, watch: Watch) -> Result<Tensor> {
+        let rows = 2 * positions;
+        let heard = (samples.len() + FRAME / 2).div_ceil(HOP).min(rows);
         let mut padded = vec![0.0; FRAME / 2];
         padded.extend(samples);
-        padded.resize(FRAMES * HOP + FRAME, 0.0);
+        padded.resize(rows * HOP + FRAME, 0.0);
         // The first frame is centred on the first sample, with a mirror image before that.
         (0..FRAME / 2).for_each(|index| padded[index] = padded[FRAME - index]);
         let length = padded.len();
@@ -60,8 +61,7 @@ impl Mel {
         })?;
         let decades = (power.maximum(1e-10)?.log()? / std::f64::consts::LN_10)?;
         let floor = (decades.max_all()?.to_scalar::<f32>()? - 8.0).max(-10.0);
-        let silence =
-            Tensor::ones((FRAMES - heard, self.filters.dim(1)?), DType::F32, &Device::Cpu)?;
+        let silence = Tensor::ones((rows - heard, self.filters.dim(1)?), DType::F32, &Device::Cpu)?;
         Tensor::cat(&[decades.maximum(floor)?, (silence * f64::from(floor))?], 0)?.affine(0.25, 1.0)
     }
 }

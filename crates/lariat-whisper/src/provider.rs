@@ -31,7 +31,16 @@ impl Provider for Whisper {
 
     fn options(&self, job: &Job) -> Option<Vec<&'static str>> {
         matches!(job, Job::Transcribe(_)).then(|| {
-            vec!["language", "prompt", "max_tokens", "translate", "words", "track", "voice_filter"]
+            vec![
+                "language",
+                "prompt",
+                "max_tokens",
+                "translate",
+                "words",
+                "track",
+                "voice_filter",
+                "short_window",
+            ]
         })
     }
 

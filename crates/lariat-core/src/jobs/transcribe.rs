@@ -68,9 +68,22 @@ pub struct TranscribeOptions {
     /// Whether the model hears only what voice detection takes for speech. Turn it off for songs.
     /// Default: on for Whisper, and off for Qwen3-ASR, which tells speech from noise itself.
     pub voice_filter: Option<bool>,
+    /// For Whisper: whether a short stretch of speech is first tried without the silence that fills
+    /// it up to 30 seconds. That is about three times as fast, and a little less accurate.
+    /// Default: off, but on in a voice session.
+    pub short_window: Option<bool>,
 }
 
-options!(TranscribeOptions { language, prompt, max_tokens, translate, words, track, voice_filter });
+options!(TranscribeOptions {
+    language,
+    prompt,
+    max_tokens,
+    translate,
+    words,
+    track,
+    voice_filter,
+    short_window
+});
 
 impl TranscribeOptions {
     /// The defaults.
@@ -78,7 +91,7 @@ impl TranscribeOptions {
         Self::default()
     }
 
-    setters! { max_tokens: usize, translate: bool, words: bool, track: usize, voice_filter: bool }
+    setters! { max_tokens: usize, translate: bool, words: bool, track: usize, voice_filter: bool, short_window: bool }
 
     /// Sets [`language`](field@Self::language).
     #[must_use]

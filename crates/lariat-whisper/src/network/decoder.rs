@@ -13,7 +13,6 @@ use super::attention::{KeyValueProjection, scale};
 use super::kernels::Kernel;
 use super::packed::Packed;
 use crate::checkpoint::Config;
-use crate::mel::POSITIONS;
 use crate::vocabulary::Token;
 use crate::weights::Reader;
 
@@ -53,7 +52,10 @@ struct Norm {
 }
 
 /// A window of audio, as each head of each layer attends to it.
-pub struct EncodedAudio(Vec<Vec<Head>>);
+pub struct EncodedAudio {
+    layers: Vec<Vec<Head>>,
+    positions: usize,
+}
 
 struct Head {
     keys: Packed,
@@ -131,7 +133,8 @@ impl Decoder {
             };
             (0..heads).into_par_iter().map(head).collect()
         };
-        self.layers.iter().map(layer).collect::<Result<_>>().map(EncodedAudio)
+        let layers = self.layers.iter().map(layer).collect::<Result<_>>()?;
+        Ok(EncodedAudio { layers, positions: encoded.dim(0)? })
     }
 
     pub fn begin<'a>(&'a self, heard: &'a EncodedAudio) -> Tree<'a> {
@@ -184,14 +187,15 @@ impl Tree<'_> {
         };
         let mut x: Vec<f32> = inputs.iter().zip(&paths).flat_map(embed).collect();
 
-        let mut focuses = vec![vec![0.0; POSITIONS]; inputs.len()];
+        let positions = self.heard.positions;
+        let mut focuses = vec![vec![0.0; positions]; inputs.len()];
         for (index, (layer, cache)) in decoder.layers.iter().zip(&mut self.caches).enumerate() {
             watch()?;
-            let heads = &self.heard.0[index];
+            let heads = &self.heard.layers[index];
             layer.attend_to_tokens(&mut x, cache, &paths, heads.len());
             let weights = layer.attend_to_audio(&mut x, heads, inputs);
             for (_, head) in decoder.alignment_heads.iter().filter(|(layer, _)| *layer == index) {
-                let rows = focuses.iter_mut().zip(weights[*head].chunks(POSITIONS));
+                let rows = focuses.iter_mut().zip(weights[*head].chunks(positions));
                 rows.for_each(|(focus, row)| add(focus, row));
             }
             let mut hidden = layer.widen.apply(&layer.feed_norm.apply(&x));
@@ -255,7 +259,8 @@ impl Layer {
         let attend = |(index, head): (usize, &Head)| {
             let own = queries.chunks(width).skip(index).step_by(heads.len());
             let mut weights = head.keys.apply(&own.flatten().copied().collect::<Vec<_>>());
-            for (values, input) in weights.chunks_mut(POSITIONS).zip(inputs) {
+            let positions = weights.len() / inputs.len();
+            for (values, input) in weights.chunks_mut(positions).zip(inputs) {
                 input
                     .ignores
                     .iter()

@@ -1,4 +1,4 @@
-//! From a spectrogram to 1,500 vectors, in blocks of rows that threads share and a cancel can skip.
+//! From a spectrogram to 50 vectors a second, in blocks of rows that threads share and a cancel can skip.
 
 use candle_core::{Module, Result, Tensor};
 use candle_nn::LayerNorm;
@@ -57,9 +57,10 @@ impl Encoder {
     pub fn encode(&self, spectrogram: &Tensor, watch: Watch) -> Result<Tensor> {
         let [first, second] = &self.convolutions;
         let frames = convolve(&convolve(spectrogram, first, 1, watch)?, second, 2, watch)?;
-        let mut layers = self.layers.iter();
+        let (positions, mut layers) =
+            (self.positions.narrow(0, 0, frames.dim(0)?)?, self.layers.iter());
         layers
-            .try_fold((frames + &self.positions)?, |x, layer| layer.forward(&x, watch))?
+            .try_fold((frames + positions)?, |x, layer| layer.forward(&x, watch))?
             .apply(&self.norm)
     }
 }

@@ -36,7 +36,7 @@ fn compare(files: Vec<PathBuf>, kernels: Option<Level>) -> Result<()> {
     let mut stock = Whisper::load(&weights, read_json(&folder().join("config.json")).unwrap())?;
 
     let samples = Talk::new(1).pcm.samples;
-    let spectrogram = ours.mel.spectrogram(&samples, &|| Ok(()))?;
+    let spectrogram = ours.mel.spectrogram(&samples, FRAMES / 2, &|| Ok(()))?;
     let settings: serde_json::Value =
         read_json(&folder().join("preprocessor_config.json")).unwrap();
     let filters: Vec<Vec<f32>> = serde_json::from_value(settings["mel_filters"].clone()).unwrap();

@@ -272,15 +272,21 @@ impl Listener {
         if options.language.is_none() && audio.duration() < Self::PREFIX + TELLS_LANGUAGE {
             options.language.clone_from(&self.language);
         }
+        if self.is_whisper() {
+            options.short_window.get_or_insert(true);
+        }
         self.recognizer.transcribe(audio, &options)
     }
 
     /// Other recognisers may name a language that they cannot be asked for.
     fn note_language(&mut self, transcript: &Transcript) {
-        let is_whisper = self.recognizer.model().is_some_and(|it| it.runtime == Runtime::Whisper);
-        if is_whisper && transcript.duration >= Self::PREFIX + TELLS_LANGUAGE {
+        if self.is_whisper() && transcript.duration >= Self::PREFIX + TELLS_LANGUAGE {
             self.language = transcript.language.clone().or(self.language.take());
         }
+    }
+
+    fn is_whisper(&self) -> bool {
+        self.recognizer.model().is_some_and(|model| model.runtime == Runtime::Whisper)
     }
 
     fn cancel_draft(&mut self) {
