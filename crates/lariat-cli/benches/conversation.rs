@@ -113,16 +113,16 @@ fn ms(from: Option<Instant>, to: Option<Instant>) -> Result<f64> {
     Ok(to.saturating_duration_since(from).as_secs_f64() * 1e3)
 }
 
-/// The two take turns, question by question, so that both meet the same noise.
+/// They take turns, question by question, so that both meet the same noise.
 fn answers(rig: &Rig) -> Result {
     let models = [("ears", &*recognizer()), ("chat", SMOLLM2), ("voice", PIPER)]
         .map(|(name, source)| format!("--model={name}={source}"));
     let server =
         Server::start(&["--keep-loaded", &models[0], &models[1], &models[2]], Stdio::null())?;
-    let mut history = vec![json!({ "role": "system", "content": INSTRUCTIONS })];
+    let mut histories =
+        [(); 2].map(|()| vec![json!({ "role": "system", "content": INSTRUCTIONS })]);
     let (mut room, _) = rig.room(MAX_TOKENS);
-    let (mut ours, mut words, mut waits, mut chained, mut gaps) =
-        (vec![], vec![], vec![], vec![], vec![]);
+    let (mut ours, mut waits, mut gaps, mut chained) = (vec![], vec![], vec![], [vec![], vec![]]);
     for question in &rig.questions {
         room.wait(Duration::from_millis(500))?;
         room.say(question);
@@ -131,31 +131,26 @@ fn answers(rig: &Rig) -> Result {
             return Err(format!("a reply was {:?}: {:?}", reply.outcome, notes.errors()).into());
         }
         ours.push(ms(notes.offset, notes.first_sound)?);
-        words.push(ms(notes.offset, notes.time_of(|it| matches!(it, Event::Transcript(_))))?);
         let spoken = notes.speech.len() as f64 * 1e3 / f64::from(SAMPLE_RATE);
         gaps.push((ms(notes.first_sound, notes.last_sound)? - spoken).max(0.0));
 
         let is_stop = |it: &Event| matches!(it, Event::VoiceActivity(VoiceActivity::Stopped(_)));
         waits.push(ms(notes.offset, notes.time_of(is_stop))?);
-        chained.push(waits[waits.len() - 1] + chain(&server, question, &mut history)?);
+        for ((times, history), is_short) in
+            chained.iter_mut().zip(&mut histories).zip([false, true])
+        {
+            times.push(waits[waits.len() - 1] + chain(&server, question, history, is_short)?);
+        }
     }
-    let (wait, chain) = (median(&ours), median(&chained));
-    let parts = format!(
-        "the turn ends at {:.0}, and its words come at {:.0}",
-        median(&waits),
-        median(&words)
-    );
-    report(
-        wait <= 1e3,
-        format!(
-            "first audio: median {wait:.0} ms, worst {:.0} (at most 1000); {parts}",
-            worst(&ours)
-        ),
-    );
-    report(
-        chain >= 1.5 * wait,
-        format!("three requests: median {chain:.0} ms, {:.2}x (at least 1.5x)", chain / wait),
-    );
+    let (wait, slowest, ended) = (median(&ours), worst(&ours), median(&waits));
+    let line = format!("first audio: median {wait:.0} ms (at most 1000), worst {slowest:.0}");
+    report(wait <= 1e3, format!("{line}; the turn ends at {ended:.0}"));
+    for (times, how) in chained.iter().zip(["at their defaults", "with short_window"]) {
+        let (chain, ratio) = (median(times), median(times) / wait);
+        let line =
+            format!("three requests {how}: median {chain:.0} ms, {ratio:.2}x (at least 1.5x)");
+        report(ratio >= 1.5, line);
+    }
     println!(
         "        the most silence that playback had to add to one reply: {:.0} ms",
         worst(&gaps)
@@ -164,7 +159,12 @@ fn answers(rig: &Rig) -> Result {
 }
 
 /// The milliseconds from the end of a turn to the first byte of its answer's sound.
-fn chain(server: &Server, question: &[f32], history: &mut Vec<Value>) -> Result<f64> {
+fn chain(
+    server: &Server,
+    question: &[f32],
+    history: &mut Vec<Value>,
+    is_short: bool,
+) -> Result<f64> {
     let post = |route: &str, kind: &str, body: &[u8]| {
         let url = format!("http://{}/v1/{route}", server.address);
         let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
@@ -178,8 +178,9 @@ fn chain(server: &Server, question: &[f32], history: &mut Vec<Value>) -> Result<
         |route, body: Value| post(route, "application/json", body.to_string().as_bytes());
     let field =
         |name: &str| format!("--edge\r\nContent-Disposition: form-data; name={name}\r\n\r\n");
-    let mut form =
-        (field("\"model\"") + "ears\r\n" + &field("\"file\"; filename=\"turn.wav\"")).into_bytes();
+    let settings = [("\"model\"", "ears".to_owned()), ("\"short_window\"", is_short.to_string())];
+    let settings = settings.map(|(name, value)| field(name) + &value + "\r\n").concat();
+    let mut form = (settings + &field("\"file\"; filename=\"turn.wav\"")).into_bytes();
     form.extend(lariat_media::to_wav(&Pcm::new(question.into(), SAMPLE_RATE)));
     form.extend(b"\r\n--edge--\r\n");
 

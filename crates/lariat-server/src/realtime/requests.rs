@@ -1,7 +1,7 @@
 //! The client's events. One that is refused changes nothing, and gets an error event.
 
 use std::task::{Context, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use lariat::{Listener, Pcm};
@@ -152,8 +152,6 @@ impl Session {
         // Without detection there is no work to share out, and a refusal must take none of it.
         let step =
             if self.settings.turn_detection.is_some() { SAMPLES_PER_TURN } else { usize::MAX };
-        let has_reply = self.response.is_some() || Instant::now() < self.outbox.plays_until;
-        self.listener()?.protect_reply(has_reply);
         for part in samples.chunks(step) {
             self.listener()?.push(part)?;
             tokio::task::yield_now().await;

@@ -188,7 +188,6 @@ impl Response {
         let index = self.begin_message(to);
         for samples in samples.chunks(SAMPLES_PER_DELTA) {
             self.sent_samples += samples.len() as u64;
-            to.outbox.note_audio(Duration::from_secs(samples.len() as u64) / SAMPLE_RATE);
             let (sent, written) = (self.sent(), self.written());
             let mut end = written;
             if let Some(Content::Spoken { words, duration, .. }) = self.part() {

@@ -42,7 +42,7 @@ impl Session {
     pub fn new(app: &Arc<App>, models: Models) -> Result<Self> {
         let listener = models.recognizer.iter().map(|it| Listener::new(&it.engine, SAMPLE_RATE));
         let mut session = Self {
-            outbox: Outbox::new(),
+            outbox: Outbox::default(),
             app: Arc::clone(app),
             id: new_id("sess"),
             settings: Settings::new(models.voice.is_ok()),
@@ -108,11 +108,10 @@ impl Session {
                 });
                 self.outbox.send("input_audio_buffer.speech_started", fields);
                 if detection.is_some_and(|it| it.interrupts_response) {
-                    self.outbox.plays_until = std::time::Instant::now();
                     self.response.iter_mut().for_each(|response| response.cancel("turn_detected"));
                 }
             }
-            Heard::Draft(text) if self.response.is_none() && !text.is_empty() => {
+            Heard::Draft(text) if self.response.is_none() => {
                 let said = Item::new("completed", heard_body(Some(text)));
                 let reply = &self.settings.reply;
                 let prompt =

@@ -155,7 +155,7 @@ fn unreadable(cause: axum::Error, limit: usize) -> (u16, ApiError) {
 }
 
 async fn close(mut socket: WebSocket, code: u16, error: &ApiError) -> Result<(), axum::Error> {
-    let mut outbox = Outbox::new();
+    let mut outbox = Outbox::default();
     outbox.send_error(error, None);
     socket.send(Message::text(outbox.take().unwrap_or_default().to_string())).await?;
     socket.send(Message::Close(Some(CloseFrame { code, reason: error.code.into() }))).await?;

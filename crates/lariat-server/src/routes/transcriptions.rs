@@ -53,6 +53,7 @@ async fn respond(app: &App, upload: Upload, translate: bool) -> Result<Response>
     let mut options = TranscribeOptions::new().translate(translate);
     options.language = fields.take("language")?;
     options.prompt = fields.take("prompt")?;
+    options.short_window = fields.take("short_window")?;
     let format = fields.take("response_format")?.unwrap_or_default();
     let stream = fields.flag("stream")?;
     if stream && !matches!(format, ResponseFormat::Json | ResponseFormat::Text) {
@@ -146,7 +147,9 @@ fn add_field(map: &mut Map<String, Value>, name: &str, bytes: Vec<u8>) -> Result
     let value = match name {
         // An HTML form sends the boxes that were left empty.
         _ if text.is_empty() => Value::Null,
-        "stream" => text.to_lowercase().parse::<bool>().map_or(text.into(), Value::from),
+        "stream" | "short_window" => {
+            text.to_lowercase().parse::<bool>().map_or(text.into(), Value::from)
+        }
         "temperature" => text.parse().map_or(text.into(), Value::Number),
         _ => text.into(),
     };

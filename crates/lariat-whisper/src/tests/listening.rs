@@ -104,3 +104,19 @@ fn a_cancel_stops_at_the_next_check_in_every_phase_and_leaves_nothing_behind() {
     }
     assert_eq!(trace(&mut *model, &job, |_| false).outcome, whole.outcome);
 }
+
+#[test]
+fn a_short_window_gives_the_words_and_times_of_the_full_one_and_never_a_loop() {
+    let (mut model, talk) = (load(folder()).unwrap(), Talk::new(2));
+    let short = TranscribeOptions::new().short_window(true).language("en");
+    let heard = hear(&mut *model, talk.pcm.clone(), &short).unwrap();
+    assert!(talk.timing_error(&heard.segments).unwrap() < 0.5, "{heard:?}");
+    let full = hear(&mut *model, talk.pcm.clone(), &short.clone().short_window(false)).unwrap();
+    assert_ne!(heard.segments[0].decoding, full.segments[0].decoding);
+
+    // A word or two is what this model repeats in a short window.
+    for piece in talk.pcm.samples.chunks(8_000).take(6) {
+        let heard = hear(&mut *model, Pcm::new(piece.into(), 16_000), &short).unwrap();
+        assert!(words(&heard.text).len() <= 4, "{heard:?}");
+    }
+}

@@ -152,7 +152,6 @@ impl Conversation {
         match command {
             Command::Listen(samples) => {
                 let cleaned = self.echo.as_mut().map(|echo| echo.clean(&samples)).transpose()?;
-                self.listener.protect_reply(self.turn.is_some());
                 self.listener.push(&cleaned.unwrap_or(samples))?;
             }
             Command::Send(messages) => {
@@ -194,7 +193,7 @@ impl Conversation {
                 }
                 to.events.push(Event::VoiceActivity(VoiceActivity::Started(time)));
             }
-            Heard::Draft(text) if self.turn.is_none() && !text.is_empty() => {
+            Heard::Draft(text) if self.turn.is_none() => {
                 let asked = self.unanswered.iter().cloned().chain([Message::user(text)]).collect();
                 self.withdraw_draft();
                 self.draft = Some(Turn::start(&self.chat, asked, &self.voice, self.output_rate));

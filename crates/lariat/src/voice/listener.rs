@@ -1,6 +1,7 @@
 //! Finds a person's turns in live audio, and writes each down.
 //!
 //! Recognition starts in any pause that may end the turn, and is cancelled if the person goes on.
+//! A sound with no vowel may be a cough, so it is reported only if the recogniser finds words in it.
 //! Time is counted in samples, so nothing here needs a timer or a thread.
 
 use std::collections::VecDeque;
@@ -8,8 +9,8 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use lariat_core::{
-    AudioSource, Error, Pcm, Result, Runtime, TranscribeOptions, Transcript, VoiceActivity,
-    VoiceDetectorOptions,
+    AudioSource, Error, Pcm, Result, Runtime, Segment, TranscribeOptions, Transcript,
+    VoiceActivity, VoiceDetectorOptions,
 };
 use lariat_media::{VoiceDetector, samples_in};
 
@@ -23,6 +24,11 @@ const DETECTION_DELAY: Duration = Duration::from_secs(1);
 const TAIL: Duration = Duration::from_millis(200);
 /// A word or two is little to go by, so a shorter turn keeps the language of the last long one.
 const TELLS_LANGUAGE: Duration = Duration::from_millis(1500);
+/// No cough lasts this long without a pause, so such a sound is speech even if it is whispered.
+const LONGEST_COUGH: Duration = Duration::from_millis(800);
+/// Whisper writes something for nearly every cough, but with less than this mean log probability,
+/// and with more than this probability of no speech.
+const NOISE: (f32, f32) = (-0.9, 0.2);
 /// With this many turns waiting for the recogniser, a caller should hold its audio back.
 const MOST_WAITING: usize = 4;
 
@@ -54,7 +60,11 @@ pub struct Listener {
     /// How many samples came before those.
     dropped: usize,
     draft: Option<Draft>,
-    ended: VecDeque<Task<Transcript>>,
+    /// When the open turn began, while it may yet be a cough.
+    unreported: Option<Duration>,
+    /// When the open turn last paused, or began.
+    last_pause: Duration,
+    ended: VecDeque<Ended>,
     cancelled: Vec<Task<Transcript>>,
     language: Option<String>,
     reports: VecDeque<Heard>,
@@ -67,6 +77,13 @@ struct Detection {
     origin: Duration,
     /// How much of the sound before its speech belongs to a turn.
     prefix: Duration,
+}
+
+struct Ended {
+    task: Task<Transcript>,
+    may_be_cough: bool,
+    /// Its start and its end, if they have not been reported.
+    unreported: Option<(Duration, Duration)>,
 }
 
 struct Draft {
@@ -91,6 +108,8 @@ impl Listener {
             audio: VecDeque::new(),
             dropped: 0,
             draft: None,
+            unreported: None,
+            last_pause: Duration::ZERO,
             ended: VecDeque::new(),
             cancelled: Vec::new(),
             language: None,
@@ -109,7 +128,7 @@ impl Listener {
     /// Sets how turns are found, and how much sound before their speech they keep.
     pub fn detect(&mut self, how: Option<(VoiceDetectorOptions, Duration)>) -> Result<()> {
         let Some((options, prefix)) = how else {
-            self.detection = None;
+            (self.detection, self.unreported) = (None, None);
             self.cancel_draft();
             return Ok(());
         };
@@ -118,16 +137,11 @@ impl Listener {
             (detection.options, detection.prefix) = (options, prefix);
             return Ok(());
         }
-        let detector = VoiceDetector::new(self.sample_rate, &options)?;
+        let detector = VoiceDetector::new(self.sample_rate, &options)?.with_voicing();
         let origin = self.time_of(self.dropped);
         self.detection = Some(Detection { detector, options, origin, prefix });
         let unjudged = Vec::from(std::mem::take(&mut self.audio));
         self.push(&unjudged)
-    }
-
-    /// While there is a reply that speech would stop, a cough must not count as speech.
-    pub fn protect_reply(&mut self, has_reply: bool) {
-        self.detection.iter_mut().for_each(|detection| detection.detector.need_voicing(has_reply));
     }
 
     /// Takes the next samples. After an error it has taken none.
@@ -158,6 +172,7 @@ impl Listener {
         if self.audio.is_empty() {
             return Err(Error::invalid("audio", "there is none since the last turn"));
         }
+        self.report_start();
         self.reports.push_back(Heard::Committed(self.now()));
         self.end_turn(self.draft.as_ref().map_or(self.now(), |draft| draft.pause));
         self.clear()
@@ -166,10 +181,12 @@ impl Listener {
     /// Forgets the turn that has not ended.
     pub fn clear(&mut self) -> Result<()> {
         self.cancel_draft();
+        self.unreported = None;
         let now = self.now();
         self.drop_before(now);
         if let Some(detection) = &mut self.detection {
-            detection.detector = VoiceDetector::new(self.sample_rate, &detection.options)?;
+            detection.detector =
+                VoiceDetector::new(self.sample_rate, &detection.options)?.with_voicing();
             detection.origin = now;
         }
         Ok(())
@@ -179,39 +196,52 @@ impl Listener {
     pub fn cancel(&mut self) {
         self.cancel_draft();
         self.reports.clear();
-        self.cancelled.extend(self.ended.drain(..).inspect(Task::cancel));
+        self.cancelled.extend(self.ended.drain(..).map(|ended| ended.task).inspect(Task::cancel));
     }
 
     /// The next report.
     pub fn poll(&mut self, context: &mut Context<'_>) -> Poll<Heard> {
         self.cancelled.retain_mut(|task| task.poll_end(context).is_pending());
-        if let Some(report) = self.reports.pop_front() {
-            return Poll::Ready(report);
-        }
-        if let Some(oldest) = self.ended.front_mut() {
-            let outcome = std::task::ready!(oldest.poll_outcome(context));
-            self.ended.pop_front();
-            outcome.iter().for_each(|transcript| self.note_language(transcript));
-            return Poll::Ready(Heard::Transcribed(outcome));
+        while self.reports.is_empty()
+            && let Some(oldest) = self.ended.front_mut()
+        {
+            let mut outcome = std::task::ready!(oldest.task.poll_outcome(context));
+            if let Ok(Transcript { text, segments, .. }) = &mut outcome
+                && oldest.may_be_cough
+                && is_noise(segments)
+            {
+                (*text, *segments) = Default::default();
+            }
+            let unreported = self.ended.pop_front().and_then(|oldest| oldest.unreported);
+            if unreported.is_none() || !outcome.as_ref().is_ok_and(Transcript::no_speech) {
+                outcome.iter().for_each(|transcript| self.note_language(transcript));
+                self.reports.extend(unreported.into_iter().flat_map(start_and_end));
+                self.reports.push_back(Heard::Transcribed(outcome));
+            }
         }
         // A draft that failed is reported only if its pause ends the turn.
-        if let Some(draft) = self.draft.as_mut().filter(|draft| !draft.is_reported)
+        if let Some(draft) =
+            self.draft.as_mut().filter(|it| !it.is_reported && self.ended.is_empty())
             && let Poll::Ready(Ok(transcript)) = draft.task.poll_end(context)
+            && !transcript.no_speech()
+            && !(self.unreported.is_some() && is_noise(&transcript.segments))
         {
+            let text = transcript.text.clone();
             draft.is_reported = true;
-            return Poll::Ready(Heard::Draft(transcript.text.clone()));
+            self.report_start();
+            self.reports.push_back(Heard::Draft(text));
         }
-        Poll::Pending
+        self.reports.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// Whether speech has started a turn that has not ended.
+    /// Whether a turn's start has been reported, and its end has not.
     pub fn is_speaking(&self) -> bool {
-        self.detection.as_ref().is_some_and(|detection| detection.detector.is_speaking())
+        self.hears_sound() && self.unreported.is_none()
     }
 
     /// Whether a turn is open: one with speech, or without a detector one with any audio.
     pub fn has_open_turn(&self) -> bool {
-        self.is_speaking() || (self.detection.is_none() && !self.audio.is_empty())
+        self.hears_sound() || (self.detection.is_none() && !self.audio.is_empty())
     }
 
     /// Whether the words of a turn that has ended are still to come, or cancelled work still runs.
@@ -234,23 +264,46 @@ impl Listener {
             match change {
                 VoiceActivity::Started(time) => {
                     self.drop_before((origin + time).saturating_sub(prefix));
-                    self.reports.push_back(Heard::Started(origin + time));
+                    (self.unreported, self.last_pause) = (Some(origin + time), origin + time);
                 }
-                VoiceActivity::Stopped(time) => {
-                    self.reports.push_back(Heard::Stopped(origin + time));
-                    self.end_turn(origin + time);
-                }
+                VoiceActivity::Stopped(time) => self.stop(origin + time),
                 _ => {}
             }
         }
-        if !self.is_speaking() {
+        if !self.hears_sound() {
             self.drop_before(self.now().saturating_sub(kept.min(LONGEST_TURN / 2)));
         } else if self.audio.len() >= self.index(LONGEST_TURN) {
-            self.reports.push_back(Heard::Stopped(self.now()));
-            self.end_turn(self.now());
+            self.stop(self.now());
             self.clear()?;
+        } else if self.unreported.is_some() {
+            self.judge_unreported();
         }
         Ok(())
+    }
+
+    fn judge_unreported(&mut self) {
+        let Some(Detection { detector, .. }) = &self.detection else { return };
+        if detector.pause().is_some() {
+            self.last_pause = self.now();
+        } else if detector.is_voiced() || self.now() >= self.last_pause + LONGEST_COUGH {
+            self.report_start();
+        }
+    }
+
+    /// Earlier sounds that are still in doubt become turns too, so that reports stay in order.
+    fn report_start(&mut self) {
+        let earlier = self.ended.iter_mut().filter_map(|ended| ended.unreported.take());
+        self.reports.extend(earlier.flat_map(start_and_end));
+        self.reports.extend(self.unreported.take().map(Heard::Started));
+    }
+
+    fn stop(&mut self, at: Duration) {
+        self.reports.extend(self.unreported.is_none().then_some(Heard::Stopped(at)));
+        self.end_turn(at);
+    }
+
+    fn hears_sound(&self) -> bool {
+        self.detection.as_ref().is_some_and(|detection| detection.detector.is_speaking())
     }
 
     fn end_turn(&mut self, at: Duration) {
@@ -262,7 +315,8 @@ impl Listener {
                 self.recognize(self.index(end).saturating_sub(self.dropped))
             }
         };
-        self.ended.push_back(task);
+        let unreported = self.unreported.take().map(|start| (start, at));
+        self.ended.push_back(Ended { task, may_be_cough: unreported.is_some(), unreported });
         self.drop_before(end);
     }
 
@@ -313,4 +367,14 @@ impl Listener {
     fn index(&self, time: Duration) -> usize {
         samples_in(time, self.sample_rate)
     }
+}
+
+fn start_and_end((start, end): (Duration, Duration)) -> [Heard; 2] {
+    [Heard::Started(start), Heard::Stopped(end)]
+}
+
+fn is_noise(segments: &[Segment]) -> bool {
+    segments.iter().map(|segment| &segment.decoding).all(|figures| {
+        figures.mean_logprob < NOISE.0 && figures.no_speech_probability > Some(NOISE.1)
+    })
 }

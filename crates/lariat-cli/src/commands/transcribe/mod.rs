@@ -62,6 +62,9 @@ pub struct Transcribe {
     #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     voice_filter: Option<bool>,
+    /// For Whisper: hear short speech about three times as fast, and a little less accurately
+    #[arg(long)]
+    short_window: bool,
     #[command(flatten)]
     model: ModelArgs,
 }
@@ -116,6 +119,7 @@ impl Transcribe {
         (options.language, options.prompt) = (self.language.clone(), self.prompt.clone());
         (options.max_tokens, options.track) = (self.max_tokens, self.track);
         options.voice_filter = self.voice_filter;
+        options.short_window = self.short_window.then_some(true);
         Ok(options.validate().map(|()| options)?)
     }
 

@@ -23,7 +23,7 @@ pub fn default_recognizer(model: &ModelArgs, options: &TranscribeOptions) -> &'s
 
 /// Qwen3-ASR would refuse these, after a long download.
 fn needs_whisper(options: &TranscribeOptions) -> bool {
-    options.translate || options.words
+    options.translate || options.words || options.short_window.is_some()
 }
 
 /// Does `work` once the model has loaded and has accepted the options.

@@ -11,10 +11,12 @@ pub const BLOCK: usize = 64;
 /// It gets each played block this many blocks before its echo, which leaves room for drift.
 const LEAD_BLOCKS: usize = 3;
 /// What it leaves is faint, but voice detection raises faint sound. So that counts only with this
-/// share of the microphone's level, which is -20 dB.
+/// share of the microphone's recent peak, which is -20 dB.
 const LEAST_SHARE: f32 = 0.01;
 /// Once sound has counted, a tenth of that share does for 0.2 s, which keeps a word's consonants.
 const HOLD_BLOCKS: usize = 50;
+/// What that peak keeps of itself each block. It falls 11 dB a second, and so outlasts a pause.
+const PEAK_DECAY: f32 = 0.99;
 /// What a level keeps of itself each block. That is a fall of 45 dB a second.
 const LEVEL_DECAY: f32 = 0.96;
 /// AEC3 trusts its filter after 0.4 s, when it may have heard only one vowel. So for the first 2 s
@@ -27,7 +29,8 @@ const AUDIBLE: f32 = 1e4;
 pub struct Remover {
     processor: Box<BlockProcessor>,
     pub offset: isize,
-    /// The recent peaks of power at the microphone and at the speakers.
+    heard_peak: f32,
+    /// The power of the last moments, at the microphone and at the speakers.
     heard_level: f32,
     played_level: f32,
     /// The sums of those while the gate was shut, whose ratio is the strength of the echo.
@@ -43,6 +46,7 @@ impl Remover {
         Self {
             processor: Box::new(BlockProcessor::new(&config, EchoCanceller::RATE as usize, 1, 1)),
             offset,
+            heard_peak: 0.0,
             heard_level: 0.0,
             played_level: 0.0,
             sums: (0.0, 0.0),
@@ -75,10 +79,11 @@ impl Remover {
     }
 
     fn is_open(&mut self, played: f32, raw: f32, left: f32) -> bool {
+        self.heard_peak = raw.max(self.heard_peak * PEAK_DECAY);
         self.heard_level = raw.max(self.heard_level * LEVEL_DECAY);
         self.played_level = played.max(self.played_level * LEVEL_DECAY);
         self.learnt_blocks += usize::from(played > AUDIBLE);
-        let share = left / self.heard_level.max(1.0);
+        let share = left / self.heard_peak.max(1.0);
         let is_above_echo = self.learnt_blocks > LEARNING_BLOCKS
             || raw * self.sums.1 > ABOVE_ECHO * self.sums.0 * self.played_level;
         let counts = share > LEAST_SHARE && is_above_echo;

@@ -18,8 +18,6 @@ const RATE: u32 = 16_000;
 const HYSTERESIS: f32 = 0.7;
 /// The start of speech may have this much of a dip, as between "the" and a word with a stop.
 const LONGEST_DIP: Duration = Duration::from_millis(130);
-/// No cough lasts this long, so such a sound is speech even if it is whispered.
-const LONGEST_COUGH: Duration = Duration::from_millis(800);
 /// Silero misses speech below about -45 dBFS, so quieter sound is raised until this is its peak.
 const TARGET_PEAK: f32 = 0.3;
 const MOST_GAIN: f32 = 1_000.0;
@@ -57,7 +55,7 @@ pub struct VoiceDetector {
     now: Duration,
     is_speaking: bool,
     change: Option<Change>,
-    /// Present while speech has to be voiced in order to start.
+    /// Present if the kind of sound is judged too.
     voicing: Option<Voicing>,
 }
 
@@ -135,11 +133,18 @@ impl VoiceDetector {
         options.validate().map(|()| self.options = options.clone())
     }
 
-    /// Sets whether a sound has to have a vowel to start speech. That keeps most coughs out, and
-    /// costs a few short words.
+    /// The same detector, but one that takes no blip for speech and can tell
+    /// [`is_voiced`](Self::is_voiced).
     #[doc(hidden)]
-    pub fn need_voicing(&mut self, is_needed: bool) {
-        self.voicing = is_needed.then(|| self.voicing.take().unwrap_or_default());
+    #[must_use]
+    pub fn with_voicing(self) -> Self {
+        Self { voicing: Some(Voicing::default()), ..self }
+    }
+
+    /// Whether the speech that is going on has had a vowel. A cough seldom has.
+    #[doc(hidden)]
+    pub fn is_voiced(&self) -> bool {
+        self.is_speaking && self.change.is_none() && self.voicing.iter().any(Voicing::is_voiced)
     }
 
     fn judge(&mut self, frame: [f32; OVERLAP + FRAME]) -> f32 {
@@ -176,9 +181,8 @@ impl VoiceDetector {
             false => (is_absent, LONGEST_DIP, self.options.min_speech),
         };
         *if is_against { &mut change.against } else { &mut change.lasted } += self.now - began;
-        let may_be_cough =
-            !self.is_speaking && self.voicing.as_ref().is_some_and(|voicing| !voicing.is_voiced());
-        let wait = if may_be_cough { wait.max(LONGEST_COUGH) } else { wait };
+        let is_blip = !self.is_speaking && self.voicing.iter().any(Voicing::is_blip);
+        let wait = if is_blip { Duration::MAX } else { wait };
         let change =
             self.change.take_if(|change| change.against > patience || change.lasted >= wait)?;
         if change.against > patience {

@@ -51,18 +51,27 @@ impl Voicing {
 
     /// Whether the recent sound is voiced.
     pub fn is_voiced(&self) -> bool {
-        let mut energies: Vec<_> = self.hops.iter().map(|&(_, energy)| energy).collect();
-        energies.sort_unstable_by(f32::total_cmp);
-        // The room's noise fills most of the hops, and would outweigh the start of a word.
-        let noise = energies.get(energies.len() / 4).map_or(0.0, |quiet| quiet * NOISE_SWING);
+        let noise = self.noise();
         let (mut periodic, mut all) = (0.0, 0.0);
         for (periodicity, energy) in &self.hops {
             let weight = (energy - noise).max(0.0);
             (periodic, all) = (periodic + periodicity * weight, all + weight);
         }
-        let faint = energies.last().map_or(0.0, |loudest| loudest * FAINT).max(noise);
-        let length = energies.iter().filter(|&&energy| energy > faint).count();
-        periodic > VOICED * all && length >= SHORTEST
+        periodic > VOICED * all
+    }
+
+    /// Whether the recent sound is too short for a word.
+    pub fn is_blip(&self) -> bool {
+        let energies = || self.hops.iter().map(|&(_, energy)| energy);
+        let faint = self.noise().max(energies().fold(0.0, f32::max) * FAINT);
+        energies().filter(|&energy| energy > faint).count() < SHORTEST
+    }
+
+    /// The room's noise fills most of the hops, and would outweigh the start of a word.
+    fn noise(&self) -> f32 {
+        let mut energies: Vec<_> = self.hops.iter().map(|&(_, energy)| energy).collect();
+        energies.sort_unstable_by(f32::total_cmp);
+        energies.get(energies.len() / 4).map_or(0.0, |quiet| quiet * NOISE_SWING)
     }
 }
 
