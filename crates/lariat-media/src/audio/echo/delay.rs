@@ -106,8 +106,12 @@ impl DelayEstimator {
         let has_jumped = known.is_none_or(|known| known.abs_diff(found) > DRIFT);
         // A reflection can outdo the direct sound for a moment, but that is then still there.
         let is_known_gone = || {
-            let known = known.and_then(|known| curve.get(usize::try_from(known - first).ok()?));
-            known.is_none_or(|known| known.abs() < curve[at].abs() / 3.0)
+            let height = known.and_then(|known| curve.get(usize::try_from(known - first).ok()?));
+            // After a sound has ended only its reflections are left, which says nothing of the direct path.
+            let is_tail = known.is_some_and(|known| {
+                found < known && self.played_energy(known) < self.played_energy(found) / 2.0
+            });
+            !is_tail && height.is_none_or(|height| height.abs() < curve[at].abs() / 3.0)
         };
         let is_doubtful =
             has_jumped && self.peaks >= PROOF && !(height > SURE_PEAK && is_known_gone());
@@ -118,6 +122,12 @@ impl DelayEstimator {
         self.peaks = if has_jumped && self.peaks < PROOF { 1 } else { self.peaks + 1 };
         (self.offset, self.searches_since_peak) = (Some(found), 0);
         has_jumped
+    }
+
+    /// The energy of what was played, of which the latest sound is the echo if that is at `offset`.
+    fn played_energy(&self, offset: isize) -> f32 {
+        let places = self.heard.start()..self.heard.end;
+        places.map(|place| self.played.at(place + offset).powi(2)).sum()
     }
 
     /// The cross-correlation with phase transform (GCC-PHAT). Without the transform, any two vowels
