@@ -176,8 +176,10 @@ def test_a_function_call_goes_round(server):
 
         output = {"type": "function_call_output", "call_id": call.call_id, "output": "Sunny, 23"}
         session.api.conversation.item.create(item=output)
+        again = session.respond(tool_choice=choice, conversation="none", max_output_tokens=1)
         answer = session.respond(tool_choice="none", max_output_tokens=5)[-1].response
-    assert answer.usage.input_tokens > events[-1].response.usage.input_tokens
+    first = events[-1].response.usage
+    assert again[-1].response.usage.input_tokens > first.total_tokens
     assert answer.output[0].content[0].text
 
 
