@@ -1,9 +1,10 @@
 //! The tool format for templates that have none: its prompt, its grammar and its parser.
 //!
 //! A call is written `<tool_call>\n{"name": "f", "arguments": {…}}\n</tool_call>`, which many
-//! models have met in training.
+//! models have met in training. A result is introduced in plain words, since small models copy any
+//! tag around it, and then write results of their own in place of calls and answers.
 
-use lariat_core::{Message, Part, Role, TextOptions, Tool};
+use lariat_core::{Message, Part, Role, TextOptions, Tool, ToolCall};
 use serde_json::{Value, json};
 
 use super::{may_call_several, must_call};
@@ -19,7 +20,11 @@ const CLOSE: &str = "}\n</tool_call>";
 /// text parts that this adds carry their own line breaks.
 pub fn as_plain_chat(messages: &[Message], tools: &[&Tool]) -> Vec<Message> {
     let mut plain: Vec<Message> = Vec::new();
+    let mut calls: &[ToolCall] = &[];
     for (index, message) in messages.iter().enumerate() {
+        if message.role == Role::Assistant {
+            calls = &message.tool_calls;
+        }
         let mut message = message.clone();
         let mut separator = if message.text().is_empty() { "" } else { "\n" };
         for call in std::mem::take(&mut message.tool_calls) {
@@ -34,10 +39,10 @@ pub fn as_plain_chat(messages: &[Message], tools: &[&Tool]) -> Vec<Message> {
             ];
             message.content.push(Part::Text(written.concat()));
         }
-        if message.tool_call_id.take().is_some() {
+        if let Some(id) = message.tool_call_id.take() {
+            let name = calls.iter().find(|call| call.id == id).map_or("", |call| &call.name);
             message.role = Role::User;
-            message.content.insert(0, Part::Text("<tool_response>\n".into()));
-            message.content.push(Part::Text("\n</tool_response>".into()));
+            message.content.insert(0, Part::Text(format!("The tool {name} returned:\n")));
         }
         // Many templates insist that the two sides take turns.
         match plain.last_mut() {
@@ -61,7 +66,7 @@ fn instructions(tools: &[&Tool]) -> String {
     let listed: String = tools.iter().map(|tool| format!("{}\n", json!(tool))).collect();
     format!(
         "You can call these tools:\n<tools>\n{listed}</tools>\nTo call one, write:\n{OPEN}{BEFORE_NAME}TOOL{AFTER_NAME}{{…}}{CLOSE}\n\
-         Its result comes back in <tool_response> tags. Use it to answer."
+         Once you have its result, answer in plain words."
     )
 }
 
