@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Adapter, Backend, Error, Job, ModelConfig, ModelInfo, Monitor, Options, Result, Runtime,
+    Adapter, Backend, Error, Feature, Job, ModelConfig, ModelInfo, Monitor, Options, Result,
+    Runtime,
 };
 
 /// Recognises, describes and loads one kind of model, and declares what it honours. Whatever it
@@ -36,6 +37,11 @@ pub trait Provider: Sync {
     /// Where a quick upper bound is within `free`, that will do.
     fn memory_needed(&self, spec: &LoadSpec, _free: u64) -> Result<u64> {
         Ok(spec.files().filter_map(|file| file.metadata().ok()).map(|about| about.len()).sum())
+    }
+
+    /// The jobs that a model seems to be for, from its headers alone. Only a load can be sure.
+    fn likely_features(&self, _spec: &LoadSpec) -> Result<Vec<Feature>> {
+        Ok(Vec::new())
     }
 
     /// Loads a model. It is called on the thread that will step the backend.

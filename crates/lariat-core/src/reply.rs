@@ -21,6 +21,9 @@ pub struct Reply {
     pub logprobs: Vec<Logprob>,
     /// Why it ended.
     pub finish_reason: FinishReason,
+    /// The stop string that ended it, if one did.
+    #[serde(default)]
+    pub stop_string: Option<String>,
     /// Token counts.
     pub usage: Usage,
     /// Where the time went.
@@ -67,6 +70,9 @@ pub struct Usage {
     pub completion_tokens: usize,
     /// Generated tokens that needed no pass of their own, since they were forced or drafted.
     pub shortcut_tokens: usize,
+    /// Generated tokens that were spent on thinking.
+    #[serde(default)]
+    pub reasoning_tokens: usize,
 }
 
 /// Wall-clock times for one request, measured in the worker.

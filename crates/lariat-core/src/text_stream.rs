@@ -6,7 +6,8 @@ pub struct TextStream {
     stops: Vec<String>,
     partial_char: Vec<u8>,
     held: String,
-    stopped: bool,
+    /// The index of the stop string that was reached.
+    reached: Option<usize>,
 }
 
 impl TextStream {
@@ -17,20 +18,26 @@ impl TextStream {
 
     /// Whether a stop string was reached.
     pub fn stopped(&self) -> bool {
-        self.stopped
+        self.reached.is_some()
+    }
+
+    /// That stop string.
+    pub fn stop_string(&self) -> Option<String> {
+        self.reached.map(|index| self.stops[index].clone())
     }
 
     /// Takes the next bytes, and returns the text that is now certain.
     pub fn push(&mut self, bytes: &[u8]) -> String {
-        if self.stopped {
+        if self.stopped() {
             return String::new();
         }
         self.partial_char.extend_from_slice(bytes);
         let whole = self.partial_char.len() - unfinished_suffix(&self.partial_char);
         self.held.push_str(&String::from_utf8_lossy(self.partial_char.drain(..whole).as_slice()));
 
-        if let Some(start) = self.stops.iter().filter_map(|stop| self.held.find(stop)).min() {
-            self.stopped = true;
+        let found = |(index, stop): (usize, &String)| Some((self.held.find(stop)?, index));
+        if let Some((start, index)) = self.stops.iter().enumerate().filter_map(found).min() {
+            self.reached = Some(index);
             self.held.truncate(start);
             return std::mem::take(&mut self.held);
         }

@@ -91,7 +91,8 @@ impl ToolCall {
     }
 
     /// Clients have several ways to write a call without arguments.
-    pub(crate) fn arguments_json(&self) -> &str {
+    #[doc(hidden)]
+    pub fn arguments_json(&self) -> &str {
         if matches!(self.arguments.trim(), "" | "null") { "{}" } else { &self.arguments }
     }
 

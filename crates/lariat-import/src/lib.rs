@@ -18,7 +18,7 @@ mod weights;
 
 use std::path::Path;
 
-use lariat_core::{CancelToken, Monitor, Quantization, Result};
+use lariat_core::{CancelToken, Feature, Monitor, Quantization, Result};
 
 use crate::architecture::Plan;
 use crate::folder::Folder;
@@ -49,13 +49,25 @@ pub fn import(dir: &Path, out: &Path, quantization: Quantization, monitor: Monit
 
 /// How to store the checkpoint in `dir` when the caller names no quantization.
 pub fn default_quantization(dir: &Path) -> Result<Quantization> {
-    let encoder = architecture::encoder_planner(Folder::new(dir, &CancelToken::default()))?;
+    let encoder = architecture::encoder(Folder::new(dir, &CancelToken::default()))?;
     // An encoder reads many tokens at once, so Q8_0 makes it no faster, and its errors show.
     Ok(if encoder.is_some() { Quantization::F16 } else { Quantization::default() })
 }
 
+/// The jobs that the checkpoint in `dir` would be for, once imported.
+pub fn likely_features(dir: &Path) -> Result<Vec<Feature>> {
+    let cancel = CancelToken::default();
+    let folder = Folder::new(dir, &cancel);
+    if let Some((job, _)) = architecture::encoder(folder)? {
+        return Ok(vec![job, Feature::Tokenize]);
+    }
+    let chat = tokenizer::has_chat_template(folder)?.then_some(Feature::Chat);
+    let sight = has_projector(dir)?.then_some(Feature::ImageInput);
+    Ok([Feature::Completion, Feature::Tokenize].into_iter().chain(chat).chain(sight).collect())
+}
+
 fn plan(folder: Folder) -> Result<Plan> {
-    if let Some(plan) = architecture::encoder_planner(folder)? {
+    if let Some((_, plan)) = architecture::encoder(folder)? {
         return plan(folder);
     }
     let config = folder.settings("config.json")?;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use lariat_core::{
-    FileSummary, Installation, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
+    Feature, FileSummary, Installation, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime,
+    Signature,
 };
 
 use crate::{Bundle, Home};
@@ -68,6 +69,12 @@ impl Provider for LiteRtLm {
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {
         let bundle = Bundle::open(crate::load::only_file(weights)?)?;
         Ok(FileSummary { bytes: bundle.bytes, metadata: bundle.describe(), ..Default::default() })
+    }
+
+    fn likely_features(&self, spec: &LoadSpec) -> Result<Vec<Feature>> {
+        let can_chat = Bundle::open(crate::load::only_file(&spec.weights)?)?.metadata.can_chat;
+        let chat = can_chat.then_some(Feature::Chat);
+        Ok([Feature::Completion, Feature::Tokenize].into_iter().chain(chat).collect())
     }
 
     fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {

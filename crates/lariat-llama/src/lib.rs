@@ -11,6 +11,7 @@ mod ffi;
 pub mod fuzz;
 mod gguf;
 mod kernel_choice;
+mod likely_features;
 mod load;
 mod placement;
 mod provider;

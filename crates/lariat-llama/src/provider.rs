@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use lariat_core::{
-    FileSummary, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
+    Feature, FileSummary, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
 };
 
 use crate::Header;
@@ -72,7 +72,7 @@ impl Provider for LlamaCpp {
 
     fn options(&self, job: &Job) -> Option<Vec<&'static str>> {
         Some(match job {
-            Job::Chat(_) | Job::Complete(_) => [TEXT, SAMPLING].concat(),
+            Job::Chat(_) | Job::Complete(_) | Job::CountTokens(_) => [TEXT, SAMPLING].concat(),
             Job::Speak(_) => [&["language", "speaker", "max_frames"], SAMPLING].concat(),
             Job::Transcribe(_) => vec!["language", "prompt", "max_tokens", "track", "voice_filter"],
             Job::Embed(_) => vec!["normalize", "dimensions", "truncate"],
@@ -90,6 +90,11 @@ impl Provider for LlamaCpp {
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {
         let Header { bytes, weights_by_type, metadata, .. } = Header::read_shards(weights)?;
         Ok(FileSummary { bytes, weights_by_type, metadata })
+    }
+
+    fn likely_features(&self, spec: &LoadSpec) -> Result<Vec<Feature>> {
+        let projector = spec.projector.as_deref().map(Header::read).transpose()?;
+        Ok(crate::likely_features::of(&Header::read_shards(&spec.weights)?, projector.as_ref()))
     }
 
     fn memory_needed(&self, spec: &LoadSpec, free: u64) -> Result<u64> {

@@ -74,6 +74,10 @@ impl Provider for Rten {
         Ok(only(&spec.weights)?.metadata().map_or(0, |about| 2 * about.len()))
     }
 
+    fn likely_features(&self, _: &LoadSpec) -> Result<Vec<Feature>> {
+        Ok(vec![Feature::Speak])
+    }
+
     fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {
         if !matches!(spec.settings.device, Device::Auto | Device::Cpu) {
             return Err(Error::unsupported("that device", "Piper and Kokoro run on the CPU"));

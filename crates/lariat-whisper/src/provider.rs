@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lariat_core::{
-    FileSummary, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
+    Feature, FileSummary, Job, LoadSpec, Loaded, Monitor, Provider, Result, Runtime, Signature,
 };
 
 use crate::checkpoint;
@@ -46,6 +46,10 @@ impl Provider for Whisper {
 
     fn describe(&self, weights: &[PathBuf]) -> Result<FileSummary> {
         checkpoint::summarize(weights)
+    }
+
+    fn likely_features(&self, _: &LoadSpec) -> Result<Vec<Feature>> {
+        Ok(vec![Feature::Transcribe])
     }
 
     fn load(&self, spec: &LoadSpec, monitor: Monitor) -> Result<Loaded> {

@@ -32,6 +32,11 @@ pub const ON_ENGINE: &[Method<Engine>] = &[
     method!("complete"(engine; prompt: String; options: TextOptions) -> Reply {
         engine.complete(prompt, &options)
     }),
+    method!("count_tokens"(
+        engine; messages: Vec<WireMessage> => messages::resolve; options: TextOptions
+    ) -> usize {
+        engine.count_tokens(messages, &options)
+    }),
     method!("tokenize"(engine; text: String) -> Vec<u32> { engine.tokenize(text) }),
     method!("detokenize"(engine; tokens: Vec<u32>) -> String { engine.detokenize(tokens) }),
     method!("embed"(engine; texts: Vec<String>; options: EmbedOptions) -> Embeddings {

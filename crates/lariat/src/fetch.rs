@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, LoadSpec, ModelConfig, Monitor, Provider, Result};
+use lariat_core::{Error, Feature, LoadSpec, ModelConfig, Monitor, Provider, Result};
 use lariat_hub::{Checkpoint, Resolved, Store};
 
 use crate::paths::absolute;
 use crate::sniff::{provider_of_file, provider_of_folder};
-use crate::{Storage, import};
+use crate::{Storage, import, providers};
 
 /// Uses what is cached without asking the network.
 pub fn fetch(storage: &Storage, model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
@@ -63,6 +63,22 @@ pub fn fetch_from(
         home: absolute(store.home().into())?,
         ..LoadSpec::default()
     })
+}
+
+/// An import can take minutes, so a checkpoint is judged by its settings.
+pub fn likely_features(
+    store: &Store,
+    model: &ModelConfig,
+    monitor: Monitor,
+) -> Result<Vec<Feature>> {
+    let resolved = store.resolve_checked(&model.source, false, monitor, &check_checkpoint)?;
+    if let Resolved::Checkpoint(checkpoint) = resolved
+        && provider_of_folder(&checkpoint.dir)?.is_none()
+    {
+        return import::likely_features(&checkpoint.dir);
+    }
+    let spec = fetch_from(store, model, false, monitor)?;
+    providers::named(&spec.provider)?.likely_features(&spec)
 }
 
 /// Refuses a checkpoint that this build cannot run, without reading its weights.

@@ -2,12 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, Monitor, Quantization, Result};
+use lariat_core::{Error, Feature, Monitor, Quantization, Result};
 use lariat_hub::{Checkpoint, Store};
 
 #[cfg(feature = "llama")]
 pub fn check(folder: &Path) -> Result<()> {
     lariat_import::check(folder)
+}
+
+#[cfg(feature = "llama")]
+pub fn likely_features(folder: &Path) -> Result<Vec<Feature>> {
+    lariat_import::likely_features(folder)
 }
 
 /// The model, and its projector if it has one.
@@ -56,4 +61,9 @@ pub fn run(
     _: Monitor,
 ) -> Result<(PathBuf, Option<PathBuf>)> {
     check(&checkpoint.dir).map(|()| Default::default())
+}
+
+#[cfg(not(feature = "llama"))]
+pub fn likely_features(folder: &Path) -> Result<Vec<Feature>> {
+    check(folder).map(|()| Vec::new())
 }

@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lariat_core::{FileSummary, LoadSpec, ModelConfig, Result, Runtime};
+use lariat_core::{Feature, FileSummary, LoadSpec, ModelConfig, Result, Runtime};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::fetch::{check_checkpoint, fetch, fetch_from};
+use crate::fetch::{check_checkpoint, fetch, fetch_from, likely_features};
 use crate::{Engine, Storage, Task, providers};
 
 /// A model in the cache.
@@ -122,6 +122,13 @@ impl Storage {
     pub fn inspect(&self, model: impl Into<ModelConfig>) -> Task<Description> {
         let (storage, model) = (self.clone(), model.into());
         Engine::spawn_blocking(move |monitor| describe(fetch(&storage, &model, monitor)?))
+    }
+
+    /// The jobs that a model seems to be for, with no import and no load. Only a load can be sure.
+    #[doc(hidden)]
+    pub fn likely_features(&self, model: impl Into<ModelConfig>) -> Task<Vec<Feature>> {
+        let (storage, model) = (self.clone(), model.into());
+        Engine::spawn_blocking(move |monitor| likely_features(&storage.open()?, &model, monitor))
     }
 }
 

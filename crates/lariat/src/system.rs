@@ -32,6 +32,8 @@ pub struct SystemInfo {
     pub kernels: Option<String>,
     /// Why only the stock kernels run, if so.
     pub stock_kernels_reason: Option<String>,
+    /// The bytes of memory that this process could have, if the system tells.
+    pub memory: Option<u64>,
     /// The GPUs that this build can use.
     pub gpus: Vec<String>,
     /// The version of LiteRT-LM that this build runs bundles on, if it runs them.
@@ -64,6 +66,7 @@ impl SystemInfo {
             kernels: kernels.ok().map(|level| level.to_string()),
             stock_kernels_reason: kernels.err().map(Into::into),
             version: env!("CARGO_PKG_VERSION").into(),
+            memory: crate::worker::measure_memory().map(|memory| memory.total),
             home: store.home().into(),
             hub_cache: store.hub_cache().into(),
             offline: store.is_offline(),

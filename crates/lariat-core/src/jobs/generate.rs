@@ -16,6 +16,10 @@ pub struct Chat {
     pub options: TextOptions,
 }
 
+/// A request for the length of the prompt that a chat would have.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CountTokens(pub Chat);
+
 /// A request to continue raw text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -60,6 +64,23 @@ impl Request for Chat {
 
     fn options(&self) -> Vec<&'static str> {
         self.options.given()
+    }
+}
+
+impl Request for CountTokens {
+    const NAME: &str = "counting a chat's tokens";
+    type Output = usize;
+
+    fn validate(&self) -> Result<()> {
+        self.0.validate()
+    }
+
+    fn features(&self) -> Vec<Feature> {
+        self.0.features()
+    }
+
+    fn options(&self) -> Vec<&'static str> {
+        self.0.options()
     }
 }
 

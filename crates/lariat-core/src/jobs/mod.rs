@@ -100,6 +100,7 @@ jobs! {
     Chat, Complete => Reply;
     SaveCache, RestoreCache => Cached;
     SetAdapters => Adapters;
+    CountTokens => Count;
     Tokenize => Tokens;
     Detokenize => Text;
     Speak => Speech;
@@ -125,7 +126,9 @@ impl Job {
     /// Whether preparing it can take long, or much memory. A small file can hold a huge image.
     pub fn is_large(&self) -> bool {
         let has_media = match self {
-            Self::Chat(Chat { messages, .. }) | Self::SaveCache(SaveCache { messages, .. }) => {
+            Self::Chat(Chat { messages, .. })
+            | Self::CountTokens(CountTokens(Chat { messages, .. }))
+            | Self::SaveCache(SaveCache { messages, .. }) => {
                 let mut parts = messages.iter().flat_map(|message| &message.content);
                 parts.any(|part| !matches!(part, Part::Text(_)))
             }
@@ -138,6 +141,7 @@ impl Job {
     pub fn has_much_text(&self) -> bool {
         let bytes = match self {
             Self::Chat(Chat { messages, options })
+            | Self::CountTokens(CountTokens(Chat { messages, options }))
             | Self::SaveCache(SaveCache { messages, options, .. }) => {
                 let text: usize = messages.iter().map(conversation::text_bytes).sum();
                 text + MESSAGE_BYTES * messages.len() + options.bytes()

@@ -75,6 +75,9 @@ pub struct Ranking {
     pub prompt_tokens: usize,
     /// The indexes of the documents whose pair was cut, in order.
     pub truncated: Vec<usize>,
+    /// Whether the scores are logits, as a cross-encoder's are. If not, they are probabilities.
+    #[serde(default)]
+    pub has_logits: bool,
 }
 
 /// One document of a [`Ranking`].

@@ -41,6 +41,11 @@ impl<E: Refusal> Fields<E> {
         }
     }
 
+    /// This object's place in the request.
+    pub fn place(&self) -> &str {
+        &self.path
+    }
+
     /// A field's place in the request.
     pub fn path(&self, name: &str) -> String {
         if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) }
@@ -59,6 +64,11 @@ impl<E: Refusal> Fields<E> {
     /// Whether a field is there, even as null, which in an update turns a setting off.
     pub fn has(&self, name: &str) -> bool {
         self.map.contains_key(name)
+    }
+
+    /// Looks at a field, which is still to be taken.
+    pub fn peek(&self, name: &str) -> Option<&Value> {
+        self.map.get(name).filter(|value| !value.is_null())
     }
 
     /// Takes a field of any type.
@@ -158,9 +168,26 @@ impl<E: Refusal> Fields<E> {
         items.into_iter().enumerate().map(read_one).collect()
     }
 
-    /// Takes fields that change no output.
+    /// Takes fields that have no effect, and tells the front end of those that hold anything.
     pub fn accept(&mut self, names: &[&str]) {
-        names.iter().for_each(|name| drop(self.value(name)));
+        for name in names {
+            self.value(name).inspect(|value| self.note_ignored(name, value));
+        }
+    }
+
+    /// Does the same with all that is left.
+    pub fn accept_rest(&mut self) {
+        self.take_rest().iter().for_each(|(name, value)| self.note_ignored(name, value));
+    }
+
+    fn note_ignored(&self, name: &str, value: &Value) {
+        let is_empty = value.is_null()
+            || value == ""
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(Map::is_empty);
+        if !is_empty {
+            E::note_ignored(&self.path(name));
+        }
     }
 
     /// Takes a field that can be honoured only at these values.

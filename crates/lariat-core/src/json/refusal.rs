@@ -17,6 +17,9 @@ pub trait Refusal: Sized {
         Self::invalid(field, "there is no such field here")
     }
 
+    /// Told of each field that was given, accepted, and has no effect.
+    fn note_ignored(_field: &str) {}
+
     /// The value has the wrong type. `within` leads to the place inside it, such as `[2].role`.
     fn mistyped(field: &str, within: &str, reason: impl Display) -> Self {
         Self::invalid(&format!("{field}{within}"), reason)

@@ -10,7 +10,7 @@ mod qwen3;
 mod rope;
 pub mod smolvlm;
 
-use lariat_core::{Error, Result};
+use lariat_core::{Error, Feature, Result};
 
 use crate::folder::Folder;
 use crate::gguf::Metadata;
@@ -114,14 +114,17 @@ fn describe_file(metadata: &mut Metadata) {
 }
 
 /// The planner for the checkpoint in `folder`, if it is an encoder.
-pub fn encoder_planner(folder: Folder) -> Result<Option<encoder::Planner>> {
+pub fn encoder(folder: Folder) -> Result<Option<(Feature, encoder::Planner)>> {
     if folder.has(laya::SETTINGS) {
-        return Ok(Some(laya::plan));
+        return Ok(Some((Feature::Decide, laya::plan)));
     }
     let names: Vec<String> = folder.settings("config.json")?.require("architectures")?;
     let known =
         bert::KNOWN.iter().find(|(known, _)| names.first().is_some_and(|name| name == known));
-    Ok(known.map(|&(_, planner)| planner))
+    let job = |name: &str| {
+        if name.ends_with("Classification") { Feature::Rerank } else { Feature::Embed }
+    };
+    Ok(known.map(|&(name, planner)| (job(name), planner)))
 }
 
 fn planner(config: &Settings) -> Result<Planner> {

@@ -18,6 +18,7 @@ use self::file::TokenizerFile;
 pub use self::framed::{BertTokenizer, describe_masked};
 use self::scheme::Scheme;
 use self::special::SpecialTokens;
+pub use self::template::has_chat_template;
 use self::vocabulary::Vocabulary;
 use crate::folder::Folder;
 use crate::gguf::Metadata;

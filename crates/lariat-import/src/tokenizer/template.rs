@@ -27,8 +27,11 @@ struct NamedTemplate {
     template: String,
 }
 
-/// Writes the templates. A base model has none, and is imported all the same.
-pub fn describe(folder: Folder, settings: &Settings, metadata: &mut Metadata) -> Result<()> {
+pub fn has_chat_template(folder: Folder) -> Result<bool> {
+    Ok(find(folder, &folder.settings_or_empty("tokenizer_config.json")?)?.contains_key(DEFAULT))
+}
+
+fn find(folder: Folder, settings: &Settings) -> Result<BTreeMap<String, String>> {
     let mut templates = in_files(folder)?;
     if templates.is_empty() {
         templates = in_settings(settings)?;
@@ -36,6 +39,12 @@ pub fn describe(folder: Folder, settings: &Settings, metadata: &mut Metadata) ->
     if templates.is_empty() {
         templates = in_settings(&folder.settings_or_empty("chat_template.json")?)?;
     }
+    Ok(templates)
+}
+
+/// Writes the templates. A base model has none, and is imported all the same.
+pub fn describe(folder: Folder, settings: &Settings, metadata: &mut Metadata) -> Result<()> {
+    let mut templates = find(folder, settings)?;
     if let Some(template) = templates.remove(DEFAULT) {
         metadata.set("tokenizer.chat_template", &*template);
     }

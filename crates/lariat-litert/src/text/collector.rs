@@ -147,6 +147,7 @@ impl<'a> Collector<'a> {
             None if self.reply.tool_calls.is_empty() => FinishReason::Stop,
             None => FinishReason::ToolCalls,
         };
+        self.reply.stop_string = self.stream.stop_string();
         Ok(self.reply)
     }
 }

@@ -142,6 +142,10 @@ impl TextModel {
         reply.usage.prompt_tokens = prompt.tokens;
         reply.usage.cached_tokens = prompt.cached.unwrap_or(0);
         reply.usage.completion_tokens = generated.min(plan.turn.max_tokens);
+        if !reply.reasoning.is_empty() {
+            let counted = self.tokenizer.count(&reply.reasoning.replace('\0', " "), cancel)?;
+            reply.usage.reasoning_tokens = counted.min(reply.usage.completion_tokens);
+        }
         reply.timings.queue = began - request.arrived;
         reply.timings.prefill = first_chunk - began;
         reply.timings.decode = ended - first_chunk;

@@ -43,9 +43,10 @@ pub enum Purpose {
 
 impl Purpose {
     pub fn of(header: &Header, model: &Model) -> Option<Self> {
-        if !model.is_decoder_only() {
-            return None;
-        }
+        Self::in_header(header).filter(|_| model.is_decoder_only())
+    }
+
+    pub fn in_header(header: &Header) -> Option<Self> {
         if let Some(kind) = header.architecture_key("decision.type") {
             return (kind == "laya").then_some(Self::Decide);
         }
@@ -58,6 +59,14 @@ impl Purpose {
             _ if is_causal(header) => None,
             _ if header.has_classifier => Some(Self::Rerank),
             _ => Some(Self::Embed(Pooling::Mean)),
+        }
+    }
+
+    pub fn feature(self) -> Feature {
+        match self {
+            Self::Embed(_) => Feature::Embed,
+            Self::Rerank => Feature::Rerank,
+            Self::Decide => Feature::Decide,
         }
     }
 
@@ -78,14 +87,14 @@ impl Purpose {
         tokenizer: &Arc<Tokenizer>,
         info: &mut ModelInfo,
     ) -> Result<Box<dyn Backend>> {
-        let (feature, pooling, default_longest) = match self {
-            Self::Embed(pooling) => (Feature::Embed, pooling, DEFAULT_LONGEST),
-            Self::Rerank => (Feature::Rerank, Pooling::Rank, DEFAULT_LONGEST),
-            Self::Decide => (Feature::Decide, Pooling::None, laya::trained_length(header)),
+        let (pooling, default_longest) = match self {
+            Self::Embed(pooling) => (pooling, DEFAULT_LONGEST),
+            Self::Rerank => (Pooling::Rank, DEFAULT_LONGEST),
+            Self::Decide => (Pooling::None, laya::trained_length(header)),
         };
         let longest = spec.settings.context.unwrap_or(model.trained_context().min(default_longest));
         info.context = longest;
-        info.capabilities.set(feature, None);
+        info.capabilities.set(self.feature(), None);
 
         let (pack, threads) = (pack_tokens(header, info), info.threads);
         let settings =

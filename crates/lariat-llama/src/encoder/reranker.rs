@@ -183,6 +183,7 @@ impl Reader for Reranker {
         ranking.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         ranking.hits.truncate(options.top_n.unwrap_or(usize::MAX));
         ranking.prompt_tokens = tokens;
+        ranking.has_logits = matches!(self.layout, Layout::Tokens { .. });
         Output::Ranking(ranking)
     }
 }

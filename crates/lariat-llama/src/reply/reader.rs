@@ -118,7 +118,7 @@ impl Reader {
         self.show_text(held, emit);
 
         let mut reply = std::mem::take(&mut self.reply);
-        reply.finish_reason = reason;
+        (reply.finish_reason, reply.stop_string) = (reason, self.text.stop_string());
         reply.reasoning.drain(..self.prompted_reasoning);
         if is_cut {
             reply.tool_calls.clear();

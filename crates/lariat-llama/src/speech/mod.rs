@@ -14,7 +14,7 @@ pub use speaker::Speaker;
 use crate::Header;
 use crate::tokenizer::Tokenizer;
 
-const FAMILIES: &[Family] = &[Family::Speaker(&qwen::Tts), Family::Recognizer(&qwen::Asr)];
+pub const FAMILIES: &[Family] = &[Family::Speaker(&qwen::Tts), Family::Recognizer(&qwen::Asr)];
 
 /// The family of a speech model, or `None` for any other model.
 pub fn family_of(model: &Header, tokenizer: &Tokenizer) -> Option<Family> {

@@ -187,9 +187,13 @@ impl Generation {
         let is_hidden = vocab.kind(token) == TokenKind::Control
             && channel == Channel::Answer
             && shown.as_ref().is_some_and(|shown| !shown.contains(&token));
+        let thought = reader.reply.reasoning.len();
         if !vocab.is_end(token) && !is_hidden {
             reader.push(&vocab.piece(token), channel, emit)?;
         }
+        // With some templates only the parser can tell thinking from the answer.
+        let is_thought = channel == Channel::Thought || reader.reply.reasoning.len() > thought;
+        reader.reply.usage.reasoning_tokens += usize::from(is_thought);
         Ok(if vocab.is_end(token) || reader.stopped() || chooser.is_complete() {
             Some(FinishReason::Stop)
         } else if self.tokens.len() - self.prompt_len() >= self.max_tokens {

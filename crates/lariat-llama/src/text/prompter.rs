@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use lariat_core::{
-    CancelToken, Capabilities, Chat, Complete, Error, Feature, Job, Message, Part, Preparation,
-    Preparer, Result, Role, SaveCache, TextOptions, fit_turns, undeclared,
+    CancelToken, Capabilities, Chat, Complete, CountTokens, Error, Feature, Job, Message, Output,
+    Part, Preparation, Preparer, Result, Role, SaveCache, TextOptions, fit_turns, undeclared,
 };
 use parking_lot::Mutex;
 
@@ -47,7 +47,7 @@ pub enum Prepared {
 
 impl Preparer for Prompter {
     fn takes(&self, job: &Job) -> bool {
-        matches!(job, Job::Chat(_) | Job::Complete(_) | Job::SaveCache(_))
+        matches!(job, Job::Chat(_) | Job::Complete(_) | Job::CountTokens(_) | Job::SaveCache(_))
     }
 
     fn prepare(
@@ -63,6 +63,10 @@ impl Preparer for Prompter {
             }
             Job::Complete(Complete { prompt, options }) => {
                 (self.complete(prompt, options, cancel).map_err(about("prompt"))?, options)
+            }
+            Job::CountTokens(CountTokens(Chat { messages, options })) => {
+                let count = self.count(messages, options, cancel).map_err(about("messages"))?;
+                return Ok(vec![Box::new(Output::Count(count))]);
             }
             Job::SaveCache(SaveCache { messages, options, file }) => {
                 // The conversation may just have outgrown the context.
@@ -206,6 +210,22 @@ impl Prompter {
         // Only now that the whole prompt is known to fit are its images decoded.
         prompt.media.iter().try_for_each(|placed| placed.prepare(cancel))?;
         Ok((Prompt { trimmed, boundaries, ..prompt }, plan))
+    }
+
+    /// Callers count in order to learn whether a chat fits, so one that does not is no error.
+    fn count(
+        &self,
+        messages: &[Message],
+        options: &TextOptions,
+        cancel: &CancelToken,
+    ) -> Result<usize> {
+        let format = self.chat_format(options)?;
+        let render =
+            |messages: &[Message]| self.render(&format, messages, options, self.context, cancel);
+        match refuse_by_tail(messages, render).and_then(|()| render(messages)) {
+            Err(Error::ContextExceeded { tokens, .. }) => Ok(tokens),
+            rendered => rendered.map(|(_, prompt)| prompt.tokens.len()),
+        }
     }
 
     fn chat_format(&self, options: &TextOptions) -> Result<Arc<ChatFormat>> {

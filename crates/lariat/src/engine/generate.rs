@@ -1,7 +1,8 @@
 //! Chat and raw completion.
 
 use lariat_core::{
-    Chat, Complete, Error, Generated, IntoMessages, Message, Reply, Result, TextOptions,
+    Chat, Complete, CountTokens, Error, Generated, IntoMessages, Message, Reply, Result,
+    TextOptions,
 };
 
 use crate::paths::absolute_media;
@@ -56,6 +57,25 @@ impl Engine {
         }
         let choices = self.run_choices(Chat { messages, options: options.clone() }, count);
         choices.into_iter().map(|choice| choice.and_then(without_faults)).collect()
+    }
+
+    /// How many tokens the prompt of this chat has, with its template, tools and images, and with no
+    /// turn trimmed. Nothing is generated. For a chat far beyond the context, it is an estimate.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// # let engine = lariat::Engine::load(lariat::ModelConfig::new(lariat_fixtures::SMOLLM2).threads(1)).await?;
+    /// let options = lariat::TextOptions::new().max_tokens(1);
+    /// let count = engine.count_tokens("Hello", &options).await?;
+    /// assert_eq!(count, engine.chat_with("Hello", &options).await?.usage.prompt_tokens);
+    /// # Ok::<(), lariat::Error>(()) }).unwrap()
+    /// ```
+    pub fn count_tokens(&self, messages: impl IntoMessages, options: &TextOptions) -> Task<usize> {
+        let mut messages = messages.into_messages();
+        match absolute_media(&mut messages) {
+            Ok(()) => self.run(CountTokens(Chat { messages, options: options.clone() })),
+            Err(error) => Task::failed(error),
+        }
     }
 
     /// A reply, and what is wrong with each of its calls.

@@ -126,6 +126,7 @@ fn add_costs(reply: &mut Reply, earlier: &Reply) {
     reply.usage.cached_tokens += earlier.usage.cached_tokens;
     reply.usage.completion_tokens += earlier.usage.completion_tokens;
     reply.usage.shortcut_tokens += earlier.usage.shortcut_tokens;
+    reply.usage.reasoning_tokens += earlier.usage.reasoning_tokens;
     reply.timings.queue += earlier.timings.queue;
     reply.timings.prefill += earlier.timings.prefill;
     reply.timings.decode += earlier.timings.decode;

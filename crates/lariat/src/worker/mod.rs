@@ -23,6 +23,7 @@ mod thread;
 mod warnings;
 
 use lariat_core::{Error, LoadSpec, Result};
+pub use memory::measure as measure_memory;
 pub use preparation::MAX_PREPARATIONS;
 pub use protocol::{Notice, Order, Report, Vitals};
 pub use schedule::EVENT_WINDOW;
