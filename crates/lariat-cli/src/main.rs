@@ -9,13 +9,16 @@ mod failure;
 mod input;
 mod interrupt;
 mod lines;
+mod logging;
 mod model_args;
+mod model_names;
 mod output;
 mod progress;
 mod raw_samples;
 mod reply_display;
 mod sampling_args;
 mod sound_output;
+mod suggestions;
 mod text_args;
 mod validate;
 mod voice_models;
@@ -23,7 +26,6 @@ mod voice_models;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::filter::LevelFilter;
 
 use crate::commands::Command;
 
@@ -44,14 +46,16 @@ struct Cli {
 fn main() -> ExitCode {
     lariat::init_worker();
     let cli = Cli::parse();
-    let level = if cli.verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(level)
-        .without_time()
-        .init();
+    let backlog = match &cli.command {
+        Command::Serve(serve) => Some(logging::for_server(cli.verbose, !serve.quiet)),
+        _ => {
+            logging::to_stderr(cli.verbose);
+            None
+        }
+    };
     let outcome = interrupt::install()
         .map_err(failure::Failure::from)
         .and_then(|()| cli.command.run(cli.json));
+    drop(backlog);
     outcome.map_or_else(|failure| failure.report(cli.json), |()| ExitCode::SUCCESS)
 }

@@ -9,6 +9,7 @@ use lariat::{
 
 use crate::driver::Driver;
 use crate::failure::Result;
+use crate::model_names;
 use crate::output::note;
 
 /// The model of the text commands when none is named.
@@ -17,7 +18,7 @@ pub const STARTER: &str = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Model options")]
 pub struct ModelArgs {
-    /// A path, an https:// URL, or hf://owner/repo[@revision][/file or :QUANT]
+    /// A path, an https:// URL, hf://owner/repo[@revision][/file or :QUANT], or a cached model's name
     #[arg(short, long, value_name = "SOURCE")]
     pub model: Option<String>,
     /// The multimodal projector [default: the one in the model's repo]
@@ -82,13 +83,33 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.filter(|seconds| !seconds.is_zero()).ok_or("it must be a number of seconds above 0")
 }
 
+pub fn announce_starter(source: &str) {
+    note(format!("Using {source} as a starter. Choose a model with -m."));
+    if source == STARTER {
+        note(
+            "It is a toy, and often wrong. `lariat doctor` names real ones that suit this machine.",
+        );
+    }
+}
+
 impl ModelArgs {
+    /// For the commands that write text. One model cannot be the default of the others too.
+    pub fn default_to_variable(&mut self) {
+        let variable = std::env::var("LARIAT_MODEL").ok().filter(|source| !source.is_empty());
+        self.model = self.model.take().or(variable);
+    }
+
     /// The model to load. Falling back on `default` is announced.
-    pub fn model_config(&self, default: &str) -> ModelConfig {
-        if self.model.is_none() {
-            note(format!("Using {default} as a starter. Choose a model with -m."));
+    pub fn model_config(&self, default: &str) -> Result<ModelConfig> {
+        let source = self.model.as_deref().map(model_names::expand).transpose()?;
+        if source.is_none() {
+            announce_starter(default);
         }
-        let mut config = ModelConfig::new(self.model.as_deref().unwrap_or(default));
+        Ok(self.config_of(source.as_deref().unwrap_or(default)))
+    }
+
+    pub fn config_of(&self, source: &str) -> ModelConfig {
+        let mut config = ModelConfig::new(source);
         config.projector.clone_from(&self.projector);
         config.quantization = self.quantization;
         config.threads = self.threads;
@@ -153,11 +174,8 @@ impl ModelArgs {
         default: &str,
         work: impl FnOnce(&Engine) -> Result<T>,
     ) -> Result<T> {
-        let engine = Engine::new(self.engine_config());
-        let done = self
-            .driver()
-            .wait(engine.set_model(self.model_config(default)))
-            .and_then(|()| work(&engine));
+        let (model, engine) = (self.model_config(default)?, Engine::new(self.engine_config()));
+        let done = self.driver().wait(engine.set_model(model)).and_then(|()| work(&engine));
         let closed = Driver::default().wait(engine.close());
         done.and_then(|value| closed.map(|()| value))
     }

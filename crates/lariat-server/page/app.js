@@ -38,11 +38,12 @@ async function findModels() {
   const { data } = await (await call("v1/models")).json();
   notify("Loading the models…");
   let failure;
-  // One at a time, since the server loads a model to learn what it can do.
-  for (const { id } of data) {
+  for (const { id, capabilities, likely_capabilities: likely } of data) {
     try {
-      const { capabilities } = await (await call(`v1/models/${encodeURIComponent(id)}`)).json();
-      models.set(id, capabilities);
+      // A server may offer dozens of models, so one is loaded to find out only if its files leave a doubt.
+      const isClear = likely?.length && !(likely.includes("transcribe") && likely.includes("completion"));
+      const ask = async () => (await (await call(`v1/models/${encodeURIComponent(id)}`)).json()).capabilities;
+      models.set(id, capabilities ?? (isClear ? likely : await ask()));
       if (can(id, "chat")) picker.append(element("option", { value: id }, id));
       refresh();
     } catch (error) {

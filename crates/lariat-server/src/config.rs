@@ -15,6 +15,10 @@ pub struct Config {
     pub address: SocketAddr,
     /// The models, with the names that requests choose them by.
     pub models: Vec<(String, ModelConfig)>,
+    /// The model that a name which is not served stands for, in the jobs that it can do.
+    pub default_model: Option<String>,
+    /// Whether a text that is too long to embed or rerank is cut, where a request does not say.
+    pub truncate: bool,
     /// How each model is run. `limits.max_pending` is the size of its queue.
     pub engine: EngineConfig,
     /// Recordings to speak like, with the names that `voice` chooses them by.
@@ -46,6 +50,8 @@ impl Default for Config {
         Self {
             address: (Ipv4Addr::LOCALHOST, 8080).into(),
             models: Vec::new(),
+            default_model: None,
+            truncate: false,
             engine: EngineConfig::new(),
             voices: Vec::new(),
             api_key: None,

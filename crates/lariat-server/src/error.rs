@@ -5,7 +5,7 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use lariat::{Error, ErrorKind};
+use lariat::{Error, ErrorKind, Feature};
 use serde_json::{Value, json};
 
 pub type Result<T = (), E = ApiError> = std::result::Result<T, E>;
@@ -81,6 +81,14 @@ impl ApiError {
         }
     }
 
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.param.as_deref()
+    }
+
     pub fn is_the_servers_fault(&self) -> bool {
         self.status.is_server_error()
     }
@@ -106,6 +114,8 @@ impl From<Error> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(self.to_json())).into_response();
+        // For the layers that log it, or give it another API's shape.
+        response.extensions_mut().insert(self.clone());
         let (name, value) = match self.status {
             StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "1"),
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
@@ -128,6 +138,12 @@ impl FieldNames {
 
     pub fn add(&mut self, in_library: impl Display, in_request: impl Display) {
         self.0.push((in_library.to_string(), in_request.to_string()));
+    }
+
+    /// Blames the field `list` for what is wrong with a conversation as a whole.
+    pub fn add_conversation(&mut self, list: &str) {
+        [Feature::ImageInput, Feature::AudioInput].iter().for_each(|it| self.add(it, list));
+        ["messages", "image", "audio"].iter().for_each(|name| self.add(name, list));
     }
 
     /// The field that asked for what cannot be done, or `model` if it is the route itself.

@@ -1,4 +1,4 @@
-//! The OpenAI-compatible HTTP server behind `lariat serve`. Its contract is its routes, which
+//! The HTTP server behind `lariat serve`. Its contract is its routes, which
 //! `docs/server.md` describes; this Rust interface is for the `lariat` command only.
 //!
 //! A request passes `http` (connections, access, body limits), is read by `wire` and handled in
@@ -6,12 +6,14 @@
 //! its tasks belong to its connection, so a disconnect drops them, and that cancels them.
 
 mod app;
+mod choice;
 mod config;
 mod error;
 mod http;
 mod metrics;
 mod model;
 mod realtime;
+mod record;
 mod residents;
 mod routes;
 mod server;
@@ -19,4 +21,5 @@ mod wire;
 mod work;
 
 pub use config::Config;
+pub use record::REQUEST_LOG;
 pub use server::{Server, Stopper};

@@ -1,5 +1,6 @@
 //! What `/metrics` reports.
 
+use lariat::Reply;
 use prometheus::core::Collector;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, TextEncoder};
 
@@ -61,6 +62,19 @@ impl Metrics {
             ready: gauge("model_ready", "1 if the model is loaded and its worker answers.")?,
             registry,
         })
+    }
+
+    pub fn count(&self, model: &str, Reply { usage, timings, .. }: &Reply) {
+        for (metric, amount) in [
+            (&self.prompt_tokens, usage.prompt_tokens as f64),
+            (&self.cached_tokens, usage.cached_tokens as f64),
+            (&self.completion_tokens, usage.completion_tokens as f64),
+            (&self.queue_seconds, timings.queue.as_secs_f64()),
+            (&self.prefill_seconds, timings.prefill.as_secs_f64()),
+            (&self.decode_seconds, timings.decode.as_secs_f64()),
+        ] {
+            metric.with_label_values(&[model]).inc_by(amount);
+        }
     }
 
     /// In Prometheus's text format.

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use futures_util::future::{Either, select};
-use lariat::{Engine, EngineConfig, Error, Health, ModelConfig, ModelInfo};
-use tokio::sync::watch;
+use lariat::{Engine, EngineConfig, Error, Feature, Health, ModelConfig, ModelInfo, Reply};
+use tokio::sync::{OnceCell, watch};
 use tokio::time::{Instant, timeout};
 
 use crate::Config;
 use crate::error::{ApiError, FieldNames, Result};
 use crate::metrics::Metrics;
+use crate::record::Record;
 use crate::residents::Residents;
 
 pub struct Model {
@@ -26,6 +27,7 @@ pub struct Model {
     engine_config: EngineConfig,
     idle_timeout: Duration,
     is_alone: bool,
+    likely_features: OnceCell<Vec<Feature>>,
     state: watch::Sender<State>,
 }
 
@@ -123,6 +125,7 @@ impl Model {
             engine_config: config.engine.clone(),
             idle_timeout: config.idle_timeout.unwrap_or(Duration::MAX),
             is_alone: config.models.len() == 1,
+            likely_features: OnceCell::new(),
             state: watch::Sender::default(),
         })
     }
@@ -168,6 +171,35 @@ impl Model {
             Phase::Loaded(engine) => Ok((permits, engine)),
             _ => Err(state.load_error.filter(|_| !state.closing).unwrap_or(Error::Closed).into()),
         }
+    }
+
+    /// What its files suggest that it is for. That is nothing if they cannot be read.
+    pub async fn likely_features(&self) -> &[Feature] {
+        let read = || self.engine_config.storage.likely_features(self.config.clone()).into_future();
+        self.likely_features.get_or_try_init(read).await.map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it can do a job. It is loaded to find out only if its files leave that open.
+    pub async fn can(self: &Arc<Self>, job: Feature) -> bool {
+        if self.state().info.is_none() {
+            let likely = self.likely_features().await;
+            let is_open =
+                likely.contains(&Feature::Transcribe) && likely.contains(&Feature::Completion);
+            if !is_open || !likely.contains(&job) {
+                return likely.contains(&job);
+            }
+            // One that failed is not loaded again just to ask. It can still be named.
+            if self.state().status() != "failed" {
+                let _ = self.learn_capabilities().await;
+            }
+        }
+        self.state().info.is_some_and(|info| info.capabilities.supports(job))
+    }
+
+    /// Adds a finished reply to the metrics, and to its request's line in the log.
+    pub fn count(&self, reply: &Reply, record: &Record) {
+        record.add_reply(reply);
+        self.metrics.count(&self.name, reply);
     }
 
     /// Only a loaded model can say what it does. One that was loaded just to ask is let go at once.

@@ -10,6 +10,7 @@ use lariat::{Engine, Error, Event, Stage, Task};
 
 use crate::error::{ApiError, FieldNames, Result};
 use crate::model::{Model, Permits};
+use crate::record::Record;
 
 pub enum Step<T> {
     Event(Event),
@@ -22,6 +23,7 @@ pub struct Work<T> {
     unfinished: usize,
     failure: Option<&'static str>,
     names: FieldNames,
+    record: Record,
     // Last, so that the tasks are cancelled before their permits go to others.
     permits: Permits,
 }
@@ -48,7 +50,15 @@ impl<T: Send + 'static> Work<T> {
         let (permits, engine) = model.enter(count).await?;
         let steps = (tasks(&engine).into_iter().enumerate())
             .map(|(index, task)| steps_of(index, task.timeout(model.request_timeout)));
-        Ok(Self { steps: steps.collect(), unfinished: count, failure: None, names, permits })
+        let record = Record::current();
+        Ok(Self {
+            steps: steps.collect(),
+            unfinished: count,
+            failure: None,
+            names,
+            record,
+            permits,
+        })
     }
 
     /// The results, in the order of the tasks.
@@ -109,6 +119,7 @@ impl<T> Work<T> {
         self.steps.clear();
         let failure = self.permits.model.log_failure(error, &self.names);
         self.failure = Some(failure.code);
+        self.record.note_unfinished(Some(&failure));
         failure
     }
 }
@@ -117,6 +128,9 @@ impl<T> Drop for Work<T> {
     fn drop(&mut self) {
         let outcome =
             self.failure.unwrap_or(if self.unfinished == 0 { "ok" } else { "disconnected" });
+        if self.unfinished > 0 {
+            self.record.note_unfinished(None);
+        }
         let model = &self.permits.model;
         model.metrics.requests.with_label_values(&[model.name.as_str(), outcome]).inc();
     }

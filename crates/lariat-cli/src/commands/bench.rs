@@ -41,7 +41,8 @@ struct Figure {
 }
 
 impl Bench {
-    pub fn run(self, json: bool) -> Result {
+    pub fn run(mut self, json: bool) -> Result {
+        self.model.default_to_variable();
         let (model, mut figures) = self.model.with_engine(STARTER, |engine| {
             Ok((engine.model().unwrap_or_default(), self.measure(engine)?))
         })?;

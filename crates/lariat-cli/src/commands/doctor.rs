@@ -1,9 +1,13 @@
 //! `lariat doctor`: what this build can use on this machine.
 
+use indicatif::HumanBytes;
 use lariat::SystemInfo;
+use serde_json::json;
 
 use crate::failure::Result;
-use crate::output::{note, print_fields, print_json};
+use crate::model_args::STARTER;
+use crate::output::{note, print_fields, print_json, print_line};
+use crate::suggestions::{self, Suggestion};
 
 pub fn run(json: bool) -> Result {
     let system = SystemInfo::detect()?;
@@ -18,20 +22,35 @@ pub fn run(json: bool) -> Result {
         (Some(level), _) => format!("Lariat's, for {level}"),
         (None, reason) => format!("stock, since {}", reason.as_deref().unwrap_or_default()),
     };
+    let suggested = system.memory.map_or(Vec::new(), suggestions::for_memory);
     if json {
-        print_json(&system)?;
+        let row = |it: &&Suggestion| json!({ "source": it.source, "tested": it.is_tested });
+        let mut report = serde_json::to_value(&system).map_err(std::io::Error::from)?;
+        report["suggested_models"] = suggested.iter().map(row).collect();
+        print_json(&report)?;
     } else {
         print_fields(&[
             ("lariat", system.version.clone()),
             ("llama.cpp", system.llama_cpp.clone().unwrap_or_default()),
             ("vector instructions", list(&system.cpu_features)),
             ("CPU kernels", kernels),
+            ("memory", system.memory.map_or("unknown".into(), |it| HumanBytes(it).to_string())),
             ("GPUs", list(&system.gpus)),
             ("LiteRT-LM", litert),
             ("cache", system.home.display().to_string()),
             ("hub cache", system.hub_cache.display().to_string()),
             ("downloads", if system.offline { "off (HF_HUB_OFFLINE)" } else { "on" }.to_owned()),
         ])?;
+        print_line(format!("\nThe starter model, {STARTER}, is a toy."))?;
+        if !suggested.is_empty() {
+            print_line(
+                "These chat models suit this memory. The larger know more, and are slower:",
+            )?;
+        }
+        for Suggestion { source, is_tested, .. } in suggested {
+            let caveat = if *is_tested { "" } else { "  (we have not run this one)" };
+            print_line(format!("  lariat chat {source}{caveat}"))?;
+        }
     }
     if !system.missing_cpu_features.is_empty() {
         note(format!(

@@ -21,7 +21,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, json: bool) -> Result {
-        let model = Driver::default().wait(models::inspect(self.source))?;
+        let model = Driver::default().wait(models::inspect(self.source.config()?))?;
         if json {
             return Ok(print_json(&model)?);
         }

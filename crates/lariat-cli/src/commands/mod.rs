@@ -38,7 +38,7 @@ pub enum Command {
     Transcribe(transcribe::Transcribe),
     /// Hold a spoken conversation
     Talk(talk::Talk),
-    /// Serve models through OpenAI's HTTP API, with a chat page
+    /// Serve models through OpenAI's and Anthropic's HTTP APIs, with a chat page
     Serve(serve::Serve),
     /// Print the token ids of standard input
     Tokenize(tokenize::Tokenize),

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::driver::Driver;
 use crate::failure::Result;
+use crate::model_names;
 use crate::output::{print_json, print_line};
 
 #[derive(Args)]
@@ -28,17 +29,18 @@ pub struct SourceArgs {
     quantization: Option<Quantization>,
 }
 
-impl From<SourceArgs> for ModelConfig {
-    fn from(args: SourceArgs) -> Self {
-        let mut config = Self::new(args.source.or(args.model).unwrap_or_default());
-        config.quantization = args.quantization;
-        config
+impl SourceArgs {
+    pub fn config(self) -> Result<ModelConfig> {
+        let source = model_names::expand(&self.source.or(self.model).unwrap_or_default())?;
+        let mut config = ModelConfig::new(source);
+        config.quantization = self.quantization;
+        Ok(config)
     }
 }
 
 impl Pull {
     pub fn run(self, json: bool) -> Result {
-        let files = Driver::default().wait(models::pull(self.source))?;
+        let files = Driver::default().wait(models::pull(self.source.config()?))?;
         if json {
             return Ok(print_json(&json!({ "files": files }))?);
         }

@@ -6,15 +6,17 @@ use clap::Args;
 use lariat::Message;
 
 use crate::failure::{Failure, Result};
-use crate::input;
 use crate::model_args::{ModelArgs, STARTER};
+use crate::output::note;
 use crate::reply_display::show_reply;
 use crate::text_args::TextArgs;
+use crate::{input, model_names};
 
 #[derive(Args)]
 pub struct Run {
-    /// The prompt. Piped input is added after it
-    prompt: Option<String>,
+    /// The prompt, to which piped input is added. An hf:// source or a model file can come first
+    #[arg(value_name = "[MODEL] PROMPT")]
+    words: Vec<String>,
     /// Show the model this image; may be repeated
     #[arg(long, value_name = "FILE")]
     image: Vec<PathBuf>,
@@ -31,9 +33,10 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self, json: bool) -> Result {
+    pub fn run(mut self, json: bool) -> Result {
+        self.take_model()?;
         let options = self.text.options(&self.model)?;
-        let prompt = input::argument_and_piped(self.prompt.as_deref(), "prompt")?;
+        let prompt = input::argument_and_piped(Some(&self.words.join(" ")), "prompt")?;
         if let Some(missing) = self.image.iter().chain(&self.audio).find(|file| !file.is_file()) {
             return Err(Failure::Usage(format!("{} is not a file", missing.display())));
         }
@@ -46,6 +49,20 @@ impl Run {
             };
             show_reply(self.model.driver(), task, &options, json)
         })
+    }
+
+    fn take_model(&mut self) -> Result {
+        if let Some(first) = self.words.first().filter(|_| self.model.model.is_none()) {
+            if model_names::is_unmistakable(first, self.words.len() > 1)? {
+                self.model.model = Some(self.words.remove(0));
+            } else if model_names::has_model_extension(first) && !first.contains(' ') {
+                note(format!(
+                    "{first} is taken as part of the prompt, since there is no such file."
+                ));
+            }
+        }
+        self.model.default_to_variable();
+        Ok(())
     }
 
     fn messages(&self, prompt: String) -> Vec<Message> {

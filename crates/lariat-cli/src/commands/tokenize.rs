@@ -16,7 +16,8 @@ pub struct Tokenize {
 }
 
 impl Tokenize {
-    pub fn run(self) -> Result {
+    pub fn run(mut self) -> Result {
+        self.model.default_to_variable();
         let text = self
             .text
             .map_or_else(|| input::read_exactly(std::io::stdin(), "standard input"), Ok)?;

@@ -29,8 +29,8 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
-    pub fn run(&self, report: &mut Report) {
-        let subject = Subject::new(&self.model, STARTER);
+    pub fn run(&self, report: &mut Report) -> Result {
+        let subject = Subject::new(&self.model, STARTER)?;
         report.require("reload", || {
             subject.load().and_then(|_| serves(&subject))?;
             subject.load().and_then(|detail| serves(&subject).and(Ok(detail)))
@@ -40,11 +40,12 @@ impl Lifecycle {
         report.check("worker_killed", || worker_killed(&subject));
         report.check("concurrent_close", || concurrent_close(&subject));
         report.check("natural_exit", natural_exit);
+        Ok(())
     }
 
     /// Returns from `main` with the model loaded, a request running, and nothing closed or dropped.
     pub fn leave_work_running(&self) -> Result {
-        let Subject { engine, model, driver, .. } = Subject::new(&self.model, STARTER);
+        let Subject { engine, model, driver, .. } = Subject::new(&self.model, STARTER)?;
         driver.wait(engine.set_model(model))?;
         let mut task = ask(&engine, &TextOptions::new()).blocking();
         task.next();

@@ -41,17 +41,17 @@ impl Pack {
         let mut report = Report::new(json);
         match self {
             Self::Text(model) => {
-                common::run(&Subject::new(&model, STARTER), &text::Text, &mut report)
+                common::run(&Subject::new(&model, STARTER)?, &text::Text, &mut report)
             }
             Self::Tts(model) => {
                 let default = default_speaker(&model, &lariat::SpeechOptions::new());
-                common::run(&Subject::new(&model, default), &tts::Tts, &mut report);
+                common::run(&Subject::new(&model, default)?, &tts::Tts, &mut report);
             }
             Self::Stt(pack) => pack.run(&mut report)?,
             Self::Voice(pack) => pack.run(&mut report)?,
             Self::Lifecycle(pack) if pack.abandon => return pack.leave_work_running(),
-            Self::Lifecycle(pack) => pack.run(&mut report),
-            Self::Gpu(model) => gpu::run(&model, &mut report),
+            Self::Lifecycle(pack) => pack.run(&mut report)?,
+            Self::Gpu(model) => gpu::run(&model, &mut report)?,
         }
         report.finish()
     }

@@ -46,7 +46,7 @@ impl Stt {
         }
         let recording = Recording { pack: self, samples: self.decode(RATE)? };
         let default = default_recognizer(&self.model, &TranscribeOptions::new());
-        common::run(&Subject::new(&self.model, default), &recording, report);
+        common::run(&Subject::new(&self.model, default)?, &recording, report);
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use lariat::{Engine, EngineConfig, Isolation, ModelConfig, Task};
 
 use super::report::Verdict;
 use crate::driver::Driver;
+use crate::failure::Result;
 use crate::model_args::ModelArgs;
 
 pub struct Subject {
@@ -14,14 +15,10 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(args: &ModelArgs, default: &str) -> Self {
+    pub fn new(args: &ModelArgs, default: &str) -> Result<Self> {
         let config = args.engine_config();
-        Self {
-            engine: Engine::new(config.clone()),
-            model: args.model_config(default),
-            config,
-            driver: args.driver(),
-        }
+        let model = args.model_config(default)?;
+        Ok(Self { engine: Engine::new(config.clone()), model, config, driver: args.driver() })
     }
 
     /// A new, empty engine for the same model.

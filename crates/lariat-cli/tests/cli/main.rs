@@ -5,6 +5,7 @@ mod adapters;
 mod cache;
 mod completions;
 mod encoders;
+mod habits;
 mod kernels;
 #[cfg(feature = "litert")]
 mod litert;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
@@ -32,13 +32,11 @@ impl FromRequestParts<Arc<App>> for Authorized {
             .map(|(_, token)| token.trim());
         let protocols = text(&request.headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default();
         let in_protocol = protocols.split(',').find_map(|it| it.trim().strip_prefix(KEY_PROTOCOL));
-        let given = given.or(in_protocol).unwrap_or_default();
-        Ok(Self(
-            app.config
-                .api_key
-                .as_ref()
-                .is_none_or(|key| key.as_bytes().ct_eq(given.as_bytes()).into()),
-        ))
+        let in_own_header = text(&request.headers, HeaderName::from_static("x-api-key"));
+        // Anthropic's clients can send both headers, with a key for another server in one.
+        let mut given = [given, in_own_header, in_protocol].into_iter().flatten();
+        let key = app.config.api_key.as_ref();
+        Ok(Self(key.is_none_or(|key| given.any(|it| key.as_bytes().ct_eq(it.as_bytes()).into()))))
     }
 }
 
@@ -48,7 +46,7 @@ pub async fn require_key(
     next: Next,
 ) -> Result<Response> {
     if !is_authorized {
-        let message = "the API key is missing or wrong: send it as `Authorization: Bearer KEY`";
+        let message = "the API key is missing or wrong: send it as `Authorization: Bearer KEY` or `x-api-key: KEY`";
         return Err(ApiError::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message));
     }
     Ok(next.run(request).await)
@@ -108,7 +106,7 @@ pub async fn check_origin(
 fn preflight(request: &HeaderMap) -> Response {
     let wanted = text(request, header::ACCESS_CONTROL_REQUEST_HEADERS).unwrap_or_default();
     let allowed = [
-        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"),
+        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"),
         (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted),
         (header::ACCESS_CONTROL_MAX_AGE, "600"),
     ];
@@ -128,6 +126,6 @@ fn is_own_host(config: &Config, host: &str) -> bool {
 }
 
 /// A header that is not ASCII reads as empty, which no check accepts.
-fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
+fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub use access::Authorized;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::Response;
 pub use connections::{Connections, Place};
 use hyper::server::conn::http1;
@@ -21,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio_io_timeout::TimeoutWriter;
 
 use crate::app::App;
-use crate::routes;
+use crate::{record, routes};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -69,7 +69,9 @@ fn router(app: &Arc<App>) -> Router {
         .merge(routes::public())
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn_with_state(state(), access::check_origin))
+        .layer(from_fn(routes::reshape_errors))
         .layer(from_fn_with_state(state(), count))
+        .layer(from_fn(record::keep))
         .with_state(state())
 }
 

@@ -39,9 +39,9 @@ impl Models {
     /// A `model` that is not served, such as `gpt-realtime`, stands for the only one that chats.
     pub fn choose(app: &App, mut query: Fields) -> Result<Chosen> {
         let name: Option<String> = query.take("model")?;
-        let chat = app.models.iter().find(|model| Some(&model.name) == name.as_ref()).cloned();
+        let chat = app.served(name.as_deref()).cloned();
         let mut named = |field| match query.take::<String>(field)? {
-            Some(name) => app.named(Some(&name)).cloned().map(Some).map_err(|it| it.param(field)),
+            Some(name) => app.named(&name).cloned().map(Some).map_err(|it| it.param(field)),
             None => Ok(None),
         };
         let (recognizer, voice) = (named("recognizer")?, named("speech")?);
@@ -107,26 +107,14 @@ async fn find(
     feature: Feature,
     field: &str,
 ) -> Result<Arc<Model>> {
-    let check = |model: &Model| model.state().info.unwrap_or_default().capabilities.check(feature);
     if let Some(model) = named {
         model.learn_capabilities().await?;
-        return check(&model).map(|()| model).map_err(|cause| ApiError::unsupported(field, cause));
+        let checked = model.state().info.unwrap_or_default().capabilities.check(feature);
+        return checked.map(|()| model).map_err(|cause| ApiError::unsupported(field, cause));
     }
-    let (mut able, mut failure) = (Vec::new(), None);
-    for model in &app.models {
-        // One that failed is not loaded again just to ask. It can still be named.
-        let learnt = match model.state().status() {
-            "failed" => Ok(()),
-            _ => model.learn_capabilities().await,
-        };
-        failure = failure.or(learnt.err());
-        able.extend(check(model).is_ok().then_some(model));
-    }
-    match able.as_slice() {
+    match app.able_to(feature).await.as_slice() {
         [only] => Ok(Arc::clone(only)),
-        [] => Err(failure.unwrap_or_else(|| {
-            ApiError::unsupported(field, format!("this server has no model for {feature}"))
-        })),
+        [] => Err(ApiError::unsupported(field, format!("this server has no model for {feature}"))),
         several => {
             let names: Vec<_> = several.iter().map(|model| model.name.as_str()).collect();
             let reason = format!("add {field}=NAME to the URL, for one of {}", names.join(", "));

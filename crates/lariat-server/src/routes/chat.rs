@@ -18,7 +18,7 @@ use crate::wire::{Body, messages, tools};
 use crate::work::Work;
 
 pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
-    let model = app.choose(&mut fields)?;
+    let model = app.choose(&mut fields, Feature::Chat).await?;
     let messages = messages::read(&mut fields)?;
     if messages.is_empty() {
         return Err(fields.invalid("messages", "there are none"));
@@ -37,18 +37,14 @@ pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Resu
     };
     let has_top = request.options.logprobs > Some(0);
     request.names.add(Feature::Logprobs, if has_top { "top_logprobs" } else { "logprobs" });
-    request.names.add(Feature::ImageInput, "messages");
-    request.names.add(Feature::AudioInput, "messages");
-    request.names.add("image", "messages");
-    request.names.add("audio", "messages");
+    request.names.add_conversation("messages");
     fields.only(
         "modalities",
         &[json!(["text"])],
         "replies are text; /v1/audio/speech reads them aloud",
     )?;
-    fields.only("verbosity", &[json!("medium")], "local models have no such setting")?;
-    // A predicted output only affects speed, so it can be ignored.
-    fields.accept(&["prediction"]);
+    // A predicted output only affects speed, and verbosity is a hint that no local model takes.
+    fields.accept(&["prediction", "verbosity"]);
     fields.finish()?;
     request.validate()?;
 

@@ -17,7 +17,7 @@ use crate::wire::reply::{Dialect, respond};
 use crate::work::Work;
 
 pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
-    let model = app.choose(&mut fields)?;
+    let model = app.choose(&mut fields, Feature::Completion).await?;
     let prompts = fields.strings("prompt")?.filter(|prompts| !prompts.is_empty());
     let prompts = prompts.ok_or_else(|| fields.invalid("prompt", "it is missing"))?;
     let mut request = TextRequest::read(&mut fields)?;

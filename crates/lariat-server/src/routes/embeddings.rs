@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use lariat::{EmbedOptions, Engine};
+use lariat::{EmbedOptions, Engine, Feature};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::error::{FieldNames, Result};
+use crate::record::Record;
 use crate::wire::{Body, media};
 use crate::work::Work;
 
@@ -48,10 +49,16 @@ enum Vector {
 }
 
 pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
-    let model = app.choose(&mut fields)?;
+    let model = app.choose(&mut fields, Feature::Embed).await?;
+    if fields.peek("input").is_some_and(|input| input[0].is_number() || input[0][0].is_number()) {
+        let reason = "these token ids come from another model's tokenizer, so send the text. With \
+                      LangChain's OpenAIEmbeddings, set check_embedding_ctx_length=False";
+        return Err(fields.invalid("input", reason));
+    }
     let mut texts =
         fields.strings("input")?.ok_or_else(|| fields.invalid("input", "it is missing"))?;
-    let mut options = EmbedOptions::new().truncate(fields.flag("truncate")?);
+    let mut options =
+        EmbedOptions::new().truncate(fields.take("truncate")?.unwrap_or(app.config.truncate));
     options.dimensions = fields.take("dimensions")?;
     options.normalize = fields.take("normalize")?.unwrap_or(options.normalize);
     let encoding = fields.take("encoding_format")?.unwrap_or_default();
@@ -59,6 +66,7 @@ pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Resu
 
     let task = |engine: &Engine, _| engine.embed(std::mem::take(&mut texts), &options);
     let embeddings = Work::run(model, FieldNames::default().with("texts", "input"), task).await?;
+    Record::current().add_prompt_tokens(embeddings.prompt_tokens);
     let items = embeddings.vectors.into_iter().enumerate().map(|(index, vector)| Item {
         index,
         truncated: embeddings.truncated.binary_search(&index).is_ok(),

@@ -4,18 +4,23 @@ mod chat;
 mod completions;
 mod decisions;
 mod embeddings;
+mod messages;
 mod page;
 mod rerank;
+mod responses;
 mod speech;
 mod status;
+mod tokenize;
 mod transcriptions;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 
+pub use messages::reshape_errors;
+pub use responses::Store as ResponseStore;
 pub use speech::choose_voice;
 
 use crate::app::App;
@@ -23,19 +28,32 @@ use crate::error::ApiError;
 
 /// Those that need the API key, if there is one.
 pub fn private() -> Router<Arc<App>> {
-    Router::new()
+    let api = [
+        ("/models", get(status::models)),
+        ("/models/{*name}", get(status::model)),
+        ("/chat/completions", post(chat::create)),
+        ("/completions", post(completions::create)),
+        ("/responses", post(responses::create)),
+        ("/responses/{id}", get(responses::retrieve).delete(responses::delete)),
+        ("/messages", post(messages::create)),
+        ("/messages/count_tokens", post(messages::count_tokens)),
+        ("/embeddings", post(embeddings::create)),
+        ("/rerank", post(rerank::version_1)),
+        ("/systemone", post(decisions::create)),
+        ("/audio/speech", post(speech::create)),
+        ("/audio/transcriptions", post(transcriptions::transcribe)),
+        ("/audio/translations", post(transcriptions::translate)),
+        ("/realtime", get(crate::realtime::open)),
+        ("/tokenize", post(tokenize::tokenize)),
+        ("/detokenize", post(tokenize::detokenize)),
+    ];
+    // People give a client the base URL with or without the version.
+    let with_both_paths = |router: Router<_>, (path, route): (&str, MethodRouter<_>)| {
+        router.route(&format!("/v1{path}"), route.clone()).route(path, route)
+    };
+    (api.into_iter().fold(Router::new(), with_both_paths))
+        .route("/v2/rerank", post(rerank::version_2))
         .route("/metrics", get(status::metrics))
-        .route("/v1/models", get(status::models))
-        .route("/v1/models/{*name}", get(status::model))
-        .route("/v1/chat/completions", post(chat::create))
-        .route("/v1/completions", post(completions::create))
-        .route("/v1/embeddings", post(embeddings::create))
-        .route("/v1/rerank", post(rerank::create))
-        .route("/v1/systemone", post(decisions::create))
-        .route("/v1/audio/speech", post(speech::create))
-        .route("/v1/audio/transcriptions", post(transcriptions::transcribe))
-        .route("/v1/audio/translations", post(transcriptions::translate))
-        .route("/v1/realtime", get(crate::realtime::open))
         .method_not_allowed_fallback(wrong_method)
 }
 

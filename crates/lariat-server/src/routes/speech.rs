@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, TryStreamExt, future, stream};
-use lariat::{Error, Event, Pcm, Speech, SpeechOptions};
+use lariat::{Error, Event, Feature, Pcm, Speech, SpeechOptions};
 use lariat_core::Options;
 use lariat_media::{AudioEncoder, AudioFormat, Ending};
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::app::App;
 use crate::error::{ApiError, FieldNames, Result};
 use crate::model::Model;
-use crate::wire::{Body, event_stream, media, options};
+use crate::wire::{Body, event_stream, media, sampling};
 use crate::work::{Step, Work};
 
 /// Text for about ten minutes of speech, or 30 MB. Longer speech is streamed.
@@ -37,10 +37,10 @@ enum StreamFormat {
 }
 
 pub async fn create(State(app): State<Arc<App>>, Body(mut fields): Body) -> Result<Response> {
-    let model = app.choose(&mut fields)?;
+    let model = app.choose(&mut fields, Feature::Speak).await?;
     let text: String = fields.require("input")?;
     let mut options = SpeechOptions::new();
-    options.sampling = options::sampling(&mut fields)?;
+    options.sampling = sampling::read(&mut fields)?;
     options.language = fields.take("language")?;
     // Clients send a speed of 1 by default, and a model with no other must take it.
     options.speed = fields.take("speed")?.filter(|&speed| speed != 1.0);

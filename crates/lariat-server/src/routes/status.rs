@@ -56,7 +56,14 @@ pub async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
 }
 
 pub async fn models(State(app): State<Arc<App>>) -> Json<Value> {
-    let data: Value = app.models.iter().map(|model| describe(&app, model)).collect();
+    let mut data = Vec::new();
+    for model in &app.models {
+        let mut entry = describe(&app, model);
+        if entry["capabilities"].is_null() {
+            entry["likely_capabilities"] = json!(model.likely_features().await);
+        }
+        data.push(entry);
+    }
     Json(json!({ "object": "list", "data": data }))
 }
 
@@ -65,7 +72,7 @@ pub async fn model(
     name: Result<Path<String>, PathRejection>,
 ) -> Result<Json<Value>> {
     let Path(name) = name.map_err(|error| ApiError::invalid("model", error))?;
-    let model = app.named(Some(&name))?;
+    let model = app.named(&name)?;
     model.learn_capabilities().await?;
     Ok(Json(describe(&app, model)))
 }

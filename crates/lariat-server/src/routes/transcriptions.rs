@@ -8,7 +8,7 @@ use axum::extract::{Multipart, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, TryStreamExt};
-use lariat::{Engine, Event, TranscribeOptions, Transcript};
+use lariat::{Engine, Event, Feature, TranscribeOptions, Transcript};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -49,7 +49,7 @@ pub async fn translate(State(app): State<Arc<App>>, upload: Upload) -> Result<Re
 
 async fn respond(app: &App, upload: Upload, translate: bool) -> Result<Response> {
     let (mut audio, Body(mut fields)) = read_form(upload).await?;
-    let model = app.choose(&mut fields)?;
+    let model = app.choose(&mut fields, Feature::Transcribe).await?;
     let mut options = TranscribeOptions::new().translate(translate);
     options.language = fields.take("language")?;
     options.prompt = fields.take("prompt")?;

@@ -7,6 +7,7 @@ use axum::extract::{FromRequest, Request};
 use lariat_wire::{Refusal, SizeLimits};
 
 use crate::error::{ApiError, Result};
+use crate::record::Record;
 
 pub type Fields = lariat_wire::Fields<ApiError>;
 
@@ -47,17 +48,29 @@ impl Body {
     }
 }
 
+/// The same with the bookkeeping left in, for a route that honours some of it.
+pub struct WholeBody(pub Fields);
+
 impl<S: Send + Sync> FromRequest<S> for Body {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
+        WholeBody::from_request(request, state).await.map(|WholeBody(fields)| Self::new(fields))
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for WholeBody {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
         let json = Bytes::from_request(request, state).await;
-        match json.map_err(|error| ApiError::invalid("body", error))? {
-            json if json.len() < LARGE_BYTES => Self::parse(&json),
-            json => {
-                let parsed = tokio::task::spawn_blocking(move || Self::parse(&json)).await;
-                parsed.map_err(lariat::Error::inference)?
-            }
+        let json = json.map_err(|error| ApiError::invalid("body", error))?;
+        let is_large = json.len() >= LARGE_BYTES;
+        let parse = move || Fields::parse("body", &json, LIMITS).map(Self);
+        if is_large {
+            tokio::task::spawn_blocking(parse).await.map_err(lariat::Error::inference)?
+        } else {
+            parse()
         }
     }
 }
@@ -73,6 +86,10 @@ impl Refusal for ApiError {
 
     fn unknown(field: &str) -> Self {
         ApiError::unsupported(field, "this server has no such option here")
+    }
+
+    fn note_ignored(field: &str) {
+        Record::current().note_ignored(field);
     }
 
     /// Clients match `param` against the names of the fields that they sent.

@@ -1,12 +1,15 @@
-//! OpenAI's JSON, to and from the library's types.
+//! The JSON of the APIs, to and from the library's types.
 
+pub mod blocks;
 mod body;
 pub mod calls;
+pub mod conversation;
 pub mod logprobs;
 pub mod media;
 pub mod messages;
 pub mod options;
 pub mod reply;
+pub mod sampling;
 pub mod tools;
 mod transcript;
 pub mod whole_reply;
@@ -16,7 +19,7 @@ use std::time::SystemTime;
 
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
-pub use body::{Body, Fields};
+pub use body::{Body, Fields, WholeBody};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 pub use transcript::verbose_transcript;
@@ -35,11 +38,21 @@ pub fn unix_time() -> u64 {
 pub fn event_stream(steps: impl Stream<Item = Result<Vec<Value>>> + Send + 'static) -> Response {
     let events =
         steps.flat_map(|step| stream::iter(step.unwrap_or_else(|error| vec![error.to_json()])));
-    let encode = |event| {
+    to_response(events.map(|event| {
         let data = if let Value::String(bare) = event { bare } else { event.to_string() };
-        Ok::<_, Infallible>(Event::default().data(data))
-    };
+        Event::default().data(data)
+    }))
+}
+
+/// Server-sent events that are named by their `type`, any number for each step.
+pub fn named_event_stream(steps: impl Stream<Item = Vec<Value>> + Send + 'static) -> Response {
+    to_response(steps.flat_map(stream::iter).map(|event| {
+        Event::default().event(event["type"].as_str().unwrap_or_default()).data(event.to_string())
+    }))
+}
+
+fn to_response(events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new());
     // The header stops nginx from holding events back.
-    ([("x-accel-buffering", "no")], Sse::new(events.map(encode)).keep_alive(KeepAlive::new()))
-        .into_response()
+    ([("x-accel-buffering", "no")], events).into_response()
 }

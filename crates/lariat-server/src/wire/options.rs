@@ -1,10 +1,11 @@
 //! Reads the options of chats and completions, under OpenAI's names and llama-server's.
 
-use lariat::{Feature, Format, Sampling, TextOptions};
-use serde_json::{Value, json};
+use lariat::{Feature, Format, TextOptions};
+use serde_json::json;
 
-use super::Fields;
+use super::{Fields, sampling};
 use crate::error::{ApiError, FieldNames, Result};
+use crate::record::Record;
 
 const MAX_CHOICES: usize = 128;
 
@@ -16,26 +17,25 @@ pub struct TextRequest {
     pub choices: usize,
     pub stream: bool,
     pub include_usage: bool,
+    /// The field that asks for thinking from a model that can, and for nothing from any other.
+    thinking_field: Option<&'static str>,
 }
 
 impl TextRequest {
     pub fn read(request: &mut Fields) -> Result<Self> {
         let (mut options, mut names) = (TextOptions::new(), FieldNames::default());
-        options.sampling = sampling(request)?;
+        options.sampling = sampling::read(request)?;
         options.stop = request.strings("stop")?.unwrap_or_default();
-        if let Some((name, count)) =
-            request.take_any(&["max_completion_tokens", "max_tokens", "n_predict"])?
-        {
+        if let Some((name, count)) = request.take_any(&[
+            "max_completion_tokens",
+            "max_tokens",
+            "max_output_tokens",
+            "n_predict",
+        ])? {
             options.max_tokens = limit(name, count)?;
             names.add("max_tokens", name);
         }
-        if let Some((name, format)) = format(request)? {
-            options.format = Some(format);
-            names.add("format", name);
-            [Feature::JsonSchema, Feature::Regex, Feature::Gbnf]
-                .iter()
-                .for_each(|feature| names.add(feature, name));
-        }
+        let format = format(request)?;
         // That mode is the only one that reuses no cache.
         let uncached = request.take("cache_prompt")? == Some(false);
         options.reproducible = request.flag("reproducible")? || uncached;
@@ -55,7 +55,49 @@ impl TextRequest {
             stream_options.accept(&["include_obfuscation"]);
             stream_options.finish()?;
         }
-        Ok(Self { options, names, choices, stream: request.flag("stream")?, include_usage })
+        // These are about llama-server's slots and reports.
+        request.accept(&["id_slot", "n_keep", "return_progress", "timings_per_token"]);
+        request.only("n_probs", &[json!(0)], "use logprobs")?;
+        let stream = request.flag("stream")?;
+        let mut text =
+            Self { options, names, choices, stream, include_usage, thinking_field: None };
+        format.map_or(Ok(()), |(name, format)| text.set_format(name, format)).map(|()| text)
+    }
+
+    /// For a chat in an API that has one reply, so that it can use the same options.
+    pub fn read_single(request: &mut Fields) -> Result<Self> {
+        request.only("n", &[json!(1)], "this API has one reply")?;
+        let mut text = Self::read(request)?;
+        text.read_reasoning(request).map(|()| text)
+    }
+
+    pub fn set_format(&mut self, field: &str, format: Format) -> Result {
+        if self.options.format.replace(format).is_some() {
+            return Err(ApiError::invalid(field, "the request has another format too"));
+        }
+        self.names.add("format", field);
+        [Feature::JsonSchema, Feature::Regex, Feature::Gbnf]
+            .iter()
+            .for_each(|it| self.names.add(it, field));
+        Ok(())
+    }
+
+    /// Lets the model think, for up to `budget` tokens.
+    pub fn think(&mut self, field: &'static str, budget: Option<usize>) {
+        self.options.reasoning = Some(true);
+        self.options.reasoning_budget = self.options.reasoning_budget.or(budget);
+        self.thinking_field = Some(field);
+        [Feature::Reasoning, Feature::ReasoningBudget]
+            .iter()
+            .for_each(|it| self.names.add(it, field));
+    }
+
+    /// Coding tools and agents allow thinking whatever the model, and cannot be told not to.
+    pub fn drop_impossible_thinking(&mut self, can_think: bool) {
+        if let Some(field) = self.thinking_field.filter(|_| !can_think) {
+            (self.options.reasoning, self.options.reasoning_budget) = (None, None);
+            Record::current().note_ignored(field);
+        }
     }
 
     /// Refuses what is wrong whatever the model, before one is loaded for it.
@@ -110,44 +152,6 @@ fn limit(name: &str, count: i64) -> Result<Option<usize>> {
     count.transpose().map_err(|_| ApiError::invalid(name, "it is negative"))
 }
 
-pub fn sampling(request: &mut Fields) -> Result<Sampling> {
-    let mut sampling = Sampling::new();
-    sampling.temperature = request.take("temperature")?;
-    sampling.top_p = request.take("top_p")?;
-    sampling.top_k = request.take("top_k")?;
-    sampling.min_p = request.take("min_p")?;
-    sampling.repeat_penalty = request.take("repeat_penalty")?;
-    sampling.penalty_window = request.take("repeat_last_n")?;
-    sampling.frequency_penalty = request.take("frequency_penalty")?;
-    sampling.presence_penalty = request.take("presence_penalty")?;
-    // -1 asks llama-server for a new seed. Any other negative one stands for its 64 bits.
-    sampling.seed =
-        request.take::<i128>("seed")?.filter(|&seed| seed != -1).map(|seed| seed as u64);
-    if let Some(biases) = request.value("logit_bias") {
-        let reason = "it must map token ids to numbers, or to false for a ban";
-        sampling.logit_bias =
-            logit_bias(&biases).ok_or_else(|| request.invalid("logit_bias", reason))?;
-    }
-    Ok(sampling)
-}
-
-/// OpenAI's `{"id": bias}`, or llama-server's `[[id, bias]]`.
-fn logit_bias(biases: &Value) -> Option<Vec<(u32, f32)>> {
-    let amount = |bias: &Value| {
-        if bias == false { Some(f32::NEG_INFINITY) } else { Some(bias.as_f64()? as f32) }
-    };
-    let pair = |pair: &Value| match pair.as_array()?.as_slice() {
-        [id, bias] => Some((id.as_u64()?.try_into().ok()?, amount(bias)?)),
-        _ => None,
-    };
-    match biases {
-        Value::Object(map) => {
-            map.iter().map(|(id, bias)| Some((id.parse().ok()?, amount(bias)?))).collect()
-        }
-        _ => biases.as_array()?.iter().map(pair).collect(),
-    }
-}
-
 /// The one format that is given, with the name of its field.
 fn format(request: &mut Fields) -> Result<Option<(&'static str, Format)>> {
     let formats = [
@@ -177,10 +181,8 @@ fn response_format(mut fields: Fields) -> Result<Option<Format>> {
         "json_object" => Some(fields.value("schema").map_or(Format::Json, Format::JsonSchema)),
         "json_schema" => {
             let mut named = fields.require_object("json_schema")?;
-            // Labels, and a switch for the enforcement that is always on.
-            named.accept(&["name", "description", "strict"]);
-            let schema = named.require("schema")?;
-            named.finish().map(|()| Some(Format::JsonSchema(schema)))?
+            let schema = named_schema(&mut named)?;
+            named.finish().map(|()| Some(schema))?
         }
         other => {
             return Err(fields.unsupported(
@@ -190,6 +192,13 @@ fn response_format(mut fields: Fields) -> Result<Option<Format>> {
         }
     };
     fields.finish().map(|()| format)
+}
+
+pub fn named_schema(fields: &mut Fields) -> Result<Format> {
+    // A schema is always enforced, and the model is not shown it or its labels.
+    fields.flag("strict")?;
+    fields.accept(&["name", "description"]);
+    fields.require("schema").map(Format::JsonSchema)
 }
 
 /// Few templates read a reasoning effort, so it is a budget of tokens too.

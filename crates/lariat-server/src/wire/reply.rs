@@ -15,6 +15,7 @@ use super::{DONE, event_stream, unix_time};
 use crate::app::App;
 use crate::error::Result;
 use crate::model::Model;
+use crate::record::Record;
 use crate::work::{Step, Work, begun};
 
 /// The shape of one choice, without its index and finish reason. A stream has a value of this
@@ -109,6 +110,7 @@ fn numbered(mut choice: Value, index: usize, ended: Option<&Reply>) -> Value {
 
 struct ResponseBuilder {
     model: Arc<Model>,
+    record: Record,
     head: Value,
     choices_per_prompt: usize,
     usage: Usage,
@@ -121,6 +123,7 @@ impl ResponseBuilder {
         let id = format!("{}-{:032x}", D::ID_PREFIX, fastrand::u128(..));
         Self {
             model: Arc::clone(model),
+            record: Record::current(),
             head: json!({ "id": id, "object": object, "created": unix_time(), "model": model.name }),
             choices_per_prompt: request.choices,
             usage: Usage::default(),
@@ -148,7 +151,7 @@ impl ResponseBuilder {
     }
 
     /// As at OpenAI, a prompt counts once in the usage, however many replies it gets.
-    fn count(&mut self, index: usize, Reply { usage, timings: times, .. }: &Reply) {
+    fn count(&mut self, index: usize, reply @ Reply { usage, timings: times, .. }: &Reply) {
         if index == 0 {
             self.timings = timings(usage, times);
         }
@@ -157,17 +160,7 @@ impl ResponseBuilder {
             self.usage.cached_tokens += usage.cached_tokens;
         }
         self.usage.completion_tokens += usage.completion_tokens;
-        let metrics = &self.model.metrics;
-        for (metric, amount) in [
-            (&metrics.prompt_tokens, usage.prompt_tokens as f64),
-            (&metrics.cached_tokens, usage.cached_tokens as f64),
-            (&metrics.completion_tokens, usage.completion_tokens as f64),
-            (&metrics.queue_seconds, times.queue.as_secs_f64()),
-            (&metrics.prefill_seconds, times.prefill.as_secs_f64()),
-            (&metrics.decode_seconds, times.decode.as_secs_f64()),
-        ] {
-            metric.with_label_values(&[&self.model.name]).inc_by(amount);
-        }
+        self.model.count(reply, &self.record);
     }
 }
 

@@ -46,6 +46,7 @@ pub fn mode(request: &Fields, name: &str) -> Result<ToolChoice> {
 }
 
 fn tool(fields: &mut Fields) -> Result<Tool> {
+    fields.accept(&["cache_control"]);
     let mut wrapped = function_of(fields)?;
     let tool = function(&mut wrapped)?;
     wrapped.finish().map(|()| tool)
@@ -53,8 +54,7 @@ fn tool(fields: &mut Fields) -> Result<Tool> {
 
 /// Takes the fields that describe a function.
 pub fn function(function: &mut Fields) -> Result<Tool> {
-    // Every call is checked against its schema, strict or not.
-    function.flag("strict")?;
+    accept_hints(function)?;
     Ok(Tool::new(
         function.require::<String>("name")?,
         function.take::<String>("description")?.unwrap_or_default(),
@@ -62,4 +62,17 @@ pub fn function(function: &mut Fields) -> Result<Tool> {
             .value("parameters")
             .unwrap_or_else(|| json!({ "type": "object", "properties": {} })),
     ))
+}
+
+/// Takes what a tool may have besides its name, description and schema.
+pub fn accept_hints(tool: &mut Fields) -> Result {
+    tool.accept(&[
+        "cache_control",
+        "defer_loading",
+        "eager_input_streaming",
+        "input_examples",
+        "output_schema",
+    ]);
+    // Every call is checked against its schema, strict or not.
+    tool.flag("strict").map(drop)
 }

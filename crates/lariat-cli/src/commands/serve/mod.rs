@@ -1,6 +1,8 @@
 //! `lariat serve`: the models over HTTP.
 
+mod cached;
 mod models;
+mod parent;
 
 use std::net::ToSocketAddrs;
 use std::num::NonZeroUsize;
@@ -11,7 +13,7 @@ use lariat::{AudioSource, ErrorKind};
 use lariat_server::{Config, Server};
 use serde_json::json;
 
-use self::models::Models;
+use self::models::{Models, Offer};
 use crate::failure::{Failure, Result};
 use crate::interrupt::{self, OnInterrupt};
 use crate::output::{note, print_json};
@@ -24,7 +26,7 @@ pub struct Serve {
     /// The port, or 0 for any that is free
     #[arg(long, default_value_t = Config::default().address.port())]
     port: u16,
-    /// The bearer token that requests must carry
+    /// The key that requests must carry, as a bearer token or in x-api-key
     #[arg(long, value_name = "KEY", env = "LARIAT_API_KEY", hide_env_values = true)]
     api_key: Option<String>,
     /// Listen beyond loopback although there is no API key
@@ -60,6 +62,15 @@ pub struct Serve {
     /// A recording to speak like, which `voice` selects by its name. It can repeat
     #[arg(long, value_name = "NAME=FILE", value_parser = voice)]
     voice: Vec<(String, AudioSource)>,
+    /// Cut a text that is too long to embed or rerank, unless its request says not to
+    #[arg(long)]
+    truncate: bool,
+    /// Stop when the program that started this one ends, however it does
+    #[arg(long)]
+    exit_with_parent: bool,
+    /// Do not log a line for each request
+    #[arg(long)]
+    pub quiet: bool,
     #[command(flatten)]
     models: Models,
 }
@@ -72,11 +83,14 @@ fn voice(text: &str) -> Result<(String, AudioSource), String> {
 
 impl Serve {
     pub fn run(self, json: bool) -> Result {
-        let config = self.config()?;
+        if self.exit_with_parent {
+            parent::exit_with()?;
+        }
+        let (config, chosen) = self.config()?;
         config.validate().map_err(|error| Failure::Usage(error.to_string()))?;
         let server = Server::bind(config.clone())?;
         // Downloads and wrong paths belong in the terminal, not in some client's first request.
-        for (_, model) in &config.models {
+        for (_, model) in config.models.iter().take(chosen) {
             match self.models.shared.driver().wait(lariat::models::inspect(model.clone())) {
                 // The files were fetched. If they cannot be run, the model's first load will say so.
                 Err(Failure::Lariat(error)) if error.kind() == ErrorKind::Unsupported => {}
@@ -105,7 +119,8 @@ impl Serve {
         if interrupt::is_exiting() { Err(lariat::Error::Cancelled.into()) } else { Ok(()) }
     }
 
-    fn config(&self) -> Result<Config> {
+    /// With it comes the number of models, from the first, that were chosen and not merely found.
+    fn config(&self) -> Result<(Config, usize)> {
         let unusable = |why: &dyn std::fmt::Display| {
             Failure::Usage(format!("--host {} is no address: {why}", self.host))
         };
@@ -116,7 +131,8 @@ impl Serve {
         config.address = addresses
             .min_by_key(|address| address.is_ipv6())
             .ok_or_else(|| unusable(&"it resolves to none"))?;
-        config.models = self.models.configs()?;
+        let Offer { models, chosen, default } = self.models.offer(self.keep_loaded)?;
+        (config.models, config.default_model, config.truncate) = (models, default, self.truncate);
         config.models.iter_mut().for_each(|(_, model)| model.parallel = self.parallel);
         config.engine = self.models.shared.engine_config();
         config.engine.limits.max_pending = self.queue as usize;
@@ -130,6 +146,6 @@ impl Serve {
         config.request_timeout = self.models.shared.driver().timeout;
         config.drain_timeout = Duration::from_secs(self.drain_timeout);
         config.max_body = usize::from(self.max_body) << 20;
-        Ok(config)
+        Ok((config, chosen))
     }
 }

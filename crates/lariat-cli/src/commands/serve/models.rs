@@ -5,8 +5,10 @@ use std::path::Path;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use lariat::ModelConfig;
 
+use super::cached;
 use crate::failure::{Failure, Result};
-use crate::model_args::{ModelArgs, STARTER};
+use crate::model_args::ModelArgs;
+use crate::model_names::{self, short_name};
 
 pub struct Models {
     sources: Vec<String>,
@@ -27,7 +29,12 @@ impl Args for Models {
             }
         };
         ModelArgs::augment_args(command)
-            .mut_arg("model", repeating("It can repeat, and requests choose by NAME"))
+            .mut_arg(
+                "model",
+                repeating(
+                    "It can repeat, and requests choose by NAME [default: every cached model]",
+                ),
+            )
             .mut_arg("projector", repeating("Among several models, NAME says whose it is"))
     }
 
@@ -51,18 +58,49 @@ impl FromArgMatches for Models {
     }
 }
 
+pub struct Offer {
+    pub models: Vec<(String, ModelConfig)>,
+    /// How many of them, from the first, are to be fetched at the start.
+    pub chosen: usize,
+    /// The name of the one that any other name stands for.
+    pub default: Option<String>,
+}
+
 impl Models {
-    pub fn configs(&self) -> Result<Vec<(String, ModelConfig)>> {
-        let shared = self.shared.model_config(STARTER);
-        let starter = self.sources.is_empty().then_some(STARTER);
-        let mut models: Vec<_> = (self.sources.iter().map(String::as_str).chain(starter))
-            .map(|given| {
-                let (name, source) = split_name(given);
-                let mut config = shared.clone();
-                (config.source, config.projector) = (source.to_owned(), None);
-                (name.unwrap_or_else(|| default_name(source)).to_owned(), config)
-            })
-            .collect();
+    pub fn offer(&self, keeps_loaded: bool) -> Result<Offer> {
+        if !self.sources.is_empty() {
+            let models = self.configs(&self.sources)?;
+            return Ok(Offer { chosen: models.len(), models, default: None });
+        }
+        let mut shared = self.shared.clone();
+        shared.default_to_variable();
+        // A whole cache would not fit in memory, and a projector is for one model.
+        let is_alone = keeps_loaded || !self.projectors.is_empty();
+        let cached = if is_alone { Vec::new() } else { cached::runnable()? };
+        let default = match &shared.model {
+            Some(source) => Some(model_names::expand(source)?),
+            None => cached::default_among(&cached, shared.driver())?,
+        };
+        let mut models = self.configs(default.as_slice())?;
+        let (chosen, default_name) = (models.len(), models.first().map(|(name, _)| name.clone()));
+        let others =
+            cached.into_iter().map(|(source, _)| source).filter(|it| Some(it) != default.as_ref());
+        let sources = Vec::from_iter(default.clone().into_iter().chain(others));
+        for source in &sources[chosen..] {
+            let mut config = self.shared.config_of(source);
+            config.quantization = None;
+            models.push((cached::name_among(source, &sources).to_owned(), config));
+        }
+        Ok(Offer { models, chosen, default: default_name })
+    }
+
+    fn configs(&self, sources: &[String]) -> Result<Vec<(String, ModelConfig)>> {
+        let mut models = Vec::new();
+        for (name, source) in sources.iter().map(|given| split_name(given)) {
+            let mut config = self.shared.config_of(&model_names::expand(source)?);
+            config.projector = None;
+            models.push((name.unwrap_or_else(|| short_name(source)).to_owned(), config));
+        }
 
         for given in &self.projectors {
             let (owner, source) = split_name(given);
@@ -93,20 +131,6 @@ fn split_name(given: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// The last part of the path. A URL's host and query can hold secrets, so they never count.
-fn default_name(source: &str) -> &str {
-    let path = match source.split_once("://") {
-        Some((_, url)) => url
-            .split(['?', '#'])
-            .next()
-            .and_then(|url| url.split_once('/'))
-            .map_or("", |(_, path)| path),
-        None => source,
-    };
-    let file = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or("model");
-    [".gguf", ".litertlm"].iter().find_map(|extension| file.strip_suffix(extension)).unwrap_or(file)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,7 +146,7 @@ mod tests {
             ("https://user:secret@files.example?signature=a/secret", "model"),
         ] {
             let (prefix, source) = split_name(given);
-            assert_eq!(prefix.unwrap_or_else(|| default_name(source)), name);
+            assert_eq!(prefix.unwrap_or_else(|| short_name(source)), name);
         }
     }
 }

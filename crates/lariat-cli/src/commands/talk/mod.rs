@@ -58,7 +58,8 @@ pub struct Talk {
 }
 
 impl Talk {
-    pub fn run(self, json: bool) -> Result {
+    pub fn run(mut self, json: bool) -> Result {
+        self.models.chat.default_to_variable();
         let (mut text, options) = (self.text.options(&self.models.chat)?, self.options()?);
         // Thinking would be seconds of silence.
         if text.reasoning_budget.is_none() {

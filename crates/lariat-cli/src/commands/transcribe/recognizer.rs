@@ -45,7 +45,7 @@ pub fn with_engine(
                 if field == "prompt" && may_change =>
             {
                 note("The prompt is too long for Whisper.");
-                model.driver().wait(engine.set_model(model.model_config(QWEN)))?;
+                model.driver().wait(engine.set_model(model.model_config(QWEN)?))?;
                 accepts()
             }
             outcome => outcome,

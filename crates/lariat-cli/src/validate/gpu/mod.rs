@@ -10,6 +10,7 @@ use lariat::{Device, EmbedOptions, Error, Event, Feature, Reply, Stage, Task};
 
 use super::report::{Problem, Report, Verdict, judge};
 use super::subject::Subject;
+use crate::failure::Result;
 use crate::model_args::{ModelArgs, STARTER};
 
 /// Rounding alone leaves two embeddings of one text closer than this.
@@ -21,8 +22,8 @@ struct Pair {
     cpu: Subject,
 }
 
-pub fn run(model: &ModelArgs, report: &mut Report) {
-    let mut gpu = Subject::new(model, STARTER);
+pub fn run(model: &ModelArgs, report: &mut Report) -> Result {
+    let mut gpu = Subject::new(model, STARTER)?;
     let mut cpu = gpu.sibling(gpu.config.clone());
     (gpu.model.device, cpu.model.device) = (Device::Gpu, Device::Cpu);
     let pair = Pair { gpu, cpu };
@@ -45,6 +46,7 @@ pub fn run(model: &ModelArgs, report: &mut Report) {
     }
     report.blocked_by = None;
     report.check("dispose", || pair.cpu.close().and(pair.gpu.close()));
+    Ok(())
 }
 
 impl Pair {

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use lariat_fixtures::Parrot;
 use lariat_fixtures::bundles::SCRIPTED;
@@ -127,4 +127,114 @@ fn a_warning_of_the_backend_is_printed_in_either_isolation() {
         let log = std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap();
         assert_eq!(log.matches("never shows the tools").count(), 1, "{isolation}: {log}");
     }
+}
+
+impl Serving {
+    fn post(&self, path: &str, request: &Value) -> Value {
+        serde_json::from_reader(self.send(&format!("POST {path}"), &request.to_string())).unwrap()
+    }
+
+    /// Its standard error, once it has drained.
+    fn log(mut self) -> String {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap()
+    }
+}
+
+#[test]
+fn each_request_is_one_line_of_the_log_with_no_prompt_or_key() {
+    let model = Parrot::endless().file();
+    let serve = |more: &[&str]| {
+        let args = [&["serve", "--api-key", "sesame", "--context", "131072"], more].concat();
+        let server = Serving::start(&mut with_model(&args, &model.path));
+        server.post(
+            "/v1/responses?key=sesame",
+            &json!({ "input": "secret", "max_output_tokens": 3, "model": "secret" }),
+        );
+        server.post("/v1/messages", &json!({ "messages": [{ "role": "secret" }] }));
+        server.post("/v1/completions", &json!({ "prompt": "secret", "a\nb": 1 }));
+        drop(server.stream(-1));
+        server.log()
+    };
+    let log = serve(&[]);
+    let lines = Vec::from_iter(log.lines().filter(|line| line.contains(" INFO ")));
+    let expected = [
+        r#"POST /v1/responses status=200 model="model" prompt_tokens=25 cached_tokens=0 completion_tokens=3 queue_ms="#,
+        r#"cause="invalid_value: messages[0].role""#,
+        r#"cause="unsupported_parameter: a?b""#,
+        r#"cause="disconnected""#,
+    ];
+    assert!(
+        lines.len() == 4
+            && expected.iter().all(|part| lines.iter().any(|line| line.contains(part))),
+        "{log}"
+    );
+    assert!(!log.contains("secret") && !log.contains("sesame"), "{log}");
+    assert!(!serve(&["--quiet"]).contains("POST"));
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_neither_requests_nor_the_exit() {
+    let model = Parrot::endless().file();
+    let mut server = Serving::start(&mut with_model(&["serve"], &model.path));
+    for _ in 0..6000 {
+        assert_eq!(server.health()["status"], "ok");
+    }
+    kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
+    assert!(server.child.wait().unwrap().success());
+}
+
+#[test]
+fn it_exits_with_a_parent_that_is_killed_and_takes_its_worker_along() {
+    let model = Parrot::endless().file();
+    let mut parent = Command::new("sh");
+    parent.args([
+        "-c",
+        r#""$@"; true"#,
+        "sh",
+        crate::support::BINARY,
+        "serve",
+        "--exit-with-parent",
+        "--keep-loaded",
+        "-m",
+    ]);
+    let mut server =
+        Serving::start(parent.arg(&model.path).stdout(Stdio::piped()).stderr(Stdio::null()));
+    let worker = server.worker();
+    server.child.kill().unwrap();
+    // The pipe ends only when the server has.
+    std::io::read_to_string(server.child.stdout.take().unwrap()).unwrap();
+    assert!(TcpStream::connect(&server.address).is_err());
+    eventually(|| test_kill_process(worker).is_err());
+}
+
+#[test]
+fn with_no_model_named_it_offers_the_cache_and_loads_on_demand() {
+    let home = tempfile::tempdir().unwrap();
+    let in_home = |args: &[&str]| {
+        let mut command = lariat(args);
+        command
+            .env("LARIAT_HOME", home.path().join("lariat"))
+            .env("HF_HUB_CACHE", home.path().join("hub"));
+        command.env("HF_HUB_OFFLINE", "1").env_remove("LARIAT_MODEL");
+        command
+    };
+    let talker = concat!(env!("CARGO_MANIFEST_DIR"), "/../lariat-import/tests/fixtures/qwen3");
+    run(&mut in_home(&["serve"]), "").fails(1, "SmolLM2");
+    run(in_home(&["pull"]).arg(lariat_fixtures::tiny_bert()), "").ok();
+    assert_eq!(Serving::start(&mut in_home(&["serve"])).models, json!(["bert"]));
+    run(&mut in_home(&["pull", talker]), "").ok();
+    let server = Serving::start(&mut in_home(&["serve", "--threads", "1"]));
+    assert_eq!(server.models, json!(["bert", "qwen3"]));
+    let chat = json!({ "model": "gpt-4o", "max_tokens": 1, "messages": [{ "role": "user", "content": "hi" }] });
+    assert_eq!(server.post("/v1/chat/completions", &chat)["model"], "qwen3");
+    assert_eq!(server.health()["models"][0]["status"], "unloaded");
+    assert_eq!(server.post("/v1/embeddings", &json!({ "input": "a" }))["model"], "bert");
+
+    let parrot = Parrot::endless().file();
+    let server =
+        Serving::start(in_home(&["serve", "--threads", "1"]).env("LARIAT_MODEL", &parrot.path));
+    assert_eq!(server.models, json!(["model", "bert", "qwen3"]));
+    assert_eq!(server.post("/v1/chat/completions", &chat)["model"], "model");
+    assert_eq!(Serving::start(&mut in_home(&["serve", "-m", "BERT"])).models, json!(["BERT"]));
 }

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::recipes::hello;
-use super::rig::{CHAT, Rig, chat};
+use super::rig::{CHAT, Rig, chat, kinds, with};
 use crate::support::eventually;
 
 fn two_models() -> Rig {
@@ -115,4 +115,75 @@ fn a_model_that_does_not_load_is_reported_and_tried_again() {
     std::fs::write(&file.path, hello().bytes()).unwrap();
     rig.post(CHAT, &chat(json!({}))).ok();
     assert_eq!(rig.health()["status"], "ready");
+}
+
+fn other_dialects() -> [(&'static str, serde_json::Value); 2] {
+    [("/v1/responses", json!({ "input": "hi" })), ("/v1/messages", chat(json!({})))]
+}
+
+#[test]
+fn a_kill_ends_a_stream_with_its_own_dialects_error() {
+    let rig = Rig::of(Parrot::endless());
+    let [responses, messages] = other_dialects().map(|(route, request)| {
+        let mut stream = rig.stream(route, &request);
+        assert!(!stream.nth(5).unwrap()["delta"].is_null());
+        rig.signal_worker(Signal::KILL);
+        Vec::from_iter(stream.skip_while(|event| !event["delta"].is_null()))
+    });
+    assert_eq!(kinds(&responses), ["error", "response.failed"]);
+    assert_eq!(
+        (&responses[0]["code"], &responses[1]["response"]["status"]),
+        (&json!("worker_lost"), &json!("failed"))
+    );
+    assert_eq!(
+        (kinds(&messages), &messages[0]["error"]["type"]),
+        (vec!["error"], &json!("api_error"))
+    );
+}
+
+/// Each request would take a minute or more, or waits for a worker that is stopped.
+#[test]
+fn a_disconnect_ends_the_work_of_every_other_route() {
+    let rig = Rig::with([("talker", Parrot::endless())], |config| {
+        config.engine.limits.ping_timeout = Duration::from_secs(300);
+        config.engine.limits.cancel_grace = Duration::from_secs(300);
+        config.models.push((
+            "ranker".into(),
+            lariat::ModelConfig::from(lariat_fixtures::MS_MARCO).threads(1),
+        ));
+    });
+    let pending = || {
+        let health = rig.get("/health").parsed();
+        health["models"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["pending"].as_u64().unwrap())
+            .sum::<u64>()
+    };
+    let leave = |route: &str, request: &serde_json::Value| {
+        let client = rig.leave(route, request);
+        eventually(|| pending() == 1);
+        drop(client);
+        eventually(|| pending() == 0);
+    };
+    rig.post(CHAT, &chat(json!({ "max_tokens": 1 }))).ok();
+    let worker = rig.worker();
+    for (route, request) in other_dialects() {
+        [false, true]
+            .iter()
+            .for_each(|stream| leave(route, &with(request.clone(), json!({ "stream": stream }))));
+    }
+    rig.signal_worker(Signal::STOP);
+    leave("/v1/messages/count_tokens", &chat(json!({})));
+    leave("/tokenize", &json!({ "content": "a" }));
+    leave("/detokenize", &json!({ "tokens": [1] }));
+    rig.signal_worker(Signal::CONT);
+    assert!(rig.has_metric(r#"lariat_requests_total{model="talker",outcome="disconnected"} 7"#));
+    rig.post(CHAT, &chat(json!({ "max_tokens": 1 }))).ok();
+    assert_eq!(rig.worker(), worker);
+
+    rig.post("/v2/rerank", &json!({ "query": "a", "documents": ["b"] })).ok();
+    leave("/v2/rerank", &json!({ "query": "a", "documents": vec!["long ".repeat(500); 2000] }));
+    assert!(rig.has_metric(r#"lariat_requests_total{model="ranker",outcome="disconnected"} 1"#));
 }

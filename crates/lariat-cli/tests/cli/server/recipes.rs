@@ -22,3 +22,12 @@ pub fn caller() -> Parrot {
 pub fn thinker() -> Parrot {
     Parrot::agent(["<think>", "Two and", " two.", "</think>", "Four."])
 }
+
+/// The same calls, cut only inside strings, where no token is forced.
+pub fn plain_caller() -> Parrot {
+    Parrot::agent([
+        "<tool_call>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Par",
+        "is\"}}\n</tool_call>\n<tool_call>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Ro",
+        "me\"}}\n</tool_call>",
+    ])
+}

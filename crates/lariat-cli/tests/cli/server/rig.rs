@@ -47,9 +47,7 @@ pub struct Answer {
 
 /// A chat of one message, with `more` fields.
 pub fn chat(more: Value) -> Value {
-    let mut request = json!({ "messages": [{ "role": "user", "content": "hi" }] });
-    request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    request
+    with(json!({ "messages": [{ "role": "user", "content": "hi" }] }), more)
 }
 
 impl Rig {
@@ -208,6 +206,14 @@ impl Answer {
         self.parsed()
     }
 
+    /// What the server says had no effect.
+    pub fn ignored(&self) -> Vec<&str> {
+        let listed = self.headers.get("x-lariat-ignored").map(|names| names.to_str().unwrap());
+        let mut names = listed.map_or(Vec::new(), |names| names.split(", ").collect());
+        names.sort_unstable();
+        names
+    }
+
     /// Returns the message.
     #[track_caller]
     pub fn fails(&self, status: u16, code: &str) -> String {
@@ -246,4 +252,48 @@ pub fn read_to_close(mut socket: TcpStream) -> String {
         assert_eq!(error.kind(), io::ErrorKind::ConnectionReset);
     }
     String::from_utf8_lossy(&said).into_owned()
+}
+
+/// The `type` of each event, with a run of one type given once.
+pub fn kinds(events: &[Value]) -> Vec<&str> {
+    let mut kinds = Vec::from_iter(events.iter().map(|event| event["type"].as_str().unwrap()));
+    kinds.dedup();
+    kinds
+}
+
+/// `request` with `more` fields.
+pub fn with(mut request: Value, more: Value) -> Value {
+    request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    request
+}
+
+/// A chat with every kind of message, which the other dialects must turn into the same prompt.
+pub fn long_chat() -> Value {
+    let call = |id, city| {
+        let function =
+            json!({ "name": "get_weather", "arguments": json!({ "city": city }).to_string() });
+        json!({ "id": id, "type": "function", "function": function })
+    };
+    let function =
+        json!({ "name": "get_weather", "description": "Weather.", "parameters": weather_schema() });
+    json!({
+        "tools": [{ "type": "function", "function": function }],
+        "messages": [
+            { "role": "system", "content": "Be brief." },
+            { "role": "user", "content": "Paris?\nAnd Rome?" },
+            {
+                "role": "assistant",
+                "reasoning_content": "Two calls.",
+                "content": "Looking.",
+                "tool_calls": [call("a", "Paris"), call("b", "Rome")],
+            },
+            { "role": "tool", "tool_call_id": "a", "content": "Sunny" },
+            { "role": "tool", "tool_call_id": "b", "content": "Error:\nno data" },
+            { "role": "user", "content": "Thanks" },
+        ],
+    })
+}
+
+pub fn weather_schema() -> Value {
+    json!({ "type": "object", "properties": { "city": { "type": "string" } } })
 }
