@@ -4,6 +4,9 @@
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$repository/target}
 
+# shellcheck disable=SC2034
+library_suffix=$([[ $(uname) == Darwin ]] && echo dylib || echo so)
+
 has() { command -v "$1" >/dev/null 2>&1; }
 
 fail() {

@@ -33,7 +33,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "engine_close": [Handle],
     "start": [Handle, c.c_char_p, c.c_char_p, c.POINTER(Buffer), c.c_size_t, c.POINTER(Handle)],
     "manage": [c.c_char_p, c.c_char_p, c.POINTER(Handle)],
-    "talk": [Handle, Handle, Handle, c.c_char_p, c.POINTER(Handle)],
+    "talk": [Handle, Handle, Handle, c.c_char_p, c.c_void_p, c.c_size_t, c.POINTER(Handle)],
     "poll": [Handle, c.c_int32, c.POINTER(Event)],
     "cancel": [Handle],
     "push_audio": [Handle, c.c_void_p, c.c_size_t],
@@ -142,7 +142,7 @@ class Engine:
     def talk(self, recognizer: Self, voice: Self, **request: object) -> Task:
         """Starts a spoken conversation in which this engine writes the replies."""
         arguments = (recognizer.handle, self.handle, voice.handle, json.dumps(request).encode())
-        return Task(self.library, self.library.create("talk", *arguments))
+        return Task(self.library, self.library.create("talk", *arguments, None, 0))
 
     def run(self, method: str, buffers: Sequence[bytes] = (), **request: object) -> Any:
         with self.start(method, buffers, **request) as task:

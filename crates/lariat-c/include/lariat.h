@@ -90,6 +90,9 @@ typedef int32_t LariatEventKind;
 // The handle of an engine, which holds one model. It is never 0, and never used again.
 typedef uint64_t LariatEngine;
 
+// The handle of a chat that keeps its own history. It is never 0, and never used again.
+typedef uint64_t LariatSession;
+
 // An image, a sound file's content or raw samples, which a request names by its index.
 typedef struct LariatBuffer {
   // Its first byte.
@@ -121,6 +124,9 @@ typedef struct LariatEvent {
   uint32_t sample_rate;
 } LariatEvent;
 
+// Told that a task may have an event.
+typedef void (*LariatWake)(void *context);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -131,6 +137,10 @@ const char *lariat_version(void);
 // Why this thread's last failed call failed. Never null. It lasts until the thread's next failure.
 const char *lariat_last_error(void);
 
+// The same failure as the JSON of a `failed` event, which has its fields. It can be empty for
+// MISUSE and INTERNAL, and is never null.
+const char *lariat_last_error_json(void);
+
 // Makes an engine with no model. `config` is a JSON object, and "{}" gives the defaults.
 LariatStatus lariat_engine_new(const char *config, LariatEngine *engine);
 
@@ -138,8 +148,19 @@ LariatStatus lariat_engine_new(const char *config, LariatEngine *engine);
 // The handle is gone whatever the status. Its tasks end, and must still be freed.
 LariatStatus lariat_engine_close(LariatEngine engine);
 
+// Like `lariat_engine_close`, but never waits, as a finalizer must not. The engine closes once its
+// sessions have been freed too. To wait without blocking, first run the method "close".
+LariatStatus lariat_engine_free(LariatEngine engine);
+
+// Makes an empty chat session. `config` is a JSON object, and "{}" gives the defaults.
+LariatStatus lariat_session_new(LariatEngine engine, const char *config, LariatSession *session);
+
+// Frees the session. A turn that is running goes on.
+LariatStatus lariat_session_free(LariatSession session);
+
 // Starts `method`, such as "set_model" or "chat", with the JSON object `request`, and returns at
 // once. `buffers` may be null if `buffer_count` is 0. After a failure `*task` is 0.
+// In place of an engine it takes a session, or a task, for one of their methods.
 LariatStatus lariat_start(LariatEngine engine,
                           const char *method,
                           const char *request,
@@ -152,16 +173,24 @@ LariatStatus lariat_manage(const char *method, const char *request, LariatTask *
 
 // Starts a spoken conversation on three engines that have their models. Give it the microphone's
 // samples with `lariat_push_audio`, and play those of `lariat_pull_audio`. After a failure `*task` is 0.
+// `chat` can be a session, whose history, options and tools the conversation then uses.
 LariatStatus lariat_talk(LariatEngine recognizer,
                          LariatEngine chat,
                          LariatEngine voice,
                          const char *request,
+                         const struct LariatBuffer *buffers,
+                         size_t buffer_count,
                          LariatTask *task);
 
 // Gives the task's next event, waiting up to `wait_ms` for one: not at all if that is 0, and for
 // as long as it takes if it is negative. The last event is DONE or FAILED, exactly once. It is
 // misuse to poll after that, or from two threads at once.
 LariatStatus lariat_poll(LariatTask task, int32_t wait_ms, struct LariatEvent *event);
+
+// After each later poll that gives no event, has `wake(context)` called once there may be one.
+// The call comes on a thread of Lariat's that all tasks share, so keep it short. It may call Lariat.
+// A null `wake` ends that. Once this or `lariat_task_free` returns, the old one is not called again.
+LariatStatus lariat_task_watch(LariatTask task, LariatWake wake, void *context);
 
 // Stops the task, also while another thread polls it. Its next event is its last, and comes once
 // the native work has stopped. A task that has ended, or is already cancelled, is left as it is.
@@ -180,7 +209,7 @@ LariatStatus lariat_end_audio(LariatTask task);
 // speakers' own pace, between replies too.
 LariatStatus lariat_pull_audio(LariatTask task, float *samples, size_t sample_count, size_t *speech_count);
 
-// Calls `method` of a conversation, such as "interrupt", with the JSON object `request`.
+// Calls `method` of a task, such as "interrupt" or "tool_result", with the JSON object `request`.
 // If the task has ended it is CANCELLED, and the task's last event tells why.
 LariatStatus lariat_control(LariatTask task, const char *method, const char *request);
 

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::ptr::null;
 
 use lariat::{Error, Event, Pcm};
-use lariat_wire::{event_json, failure_json};
+use lariat_wire::{Polled, failure_json};
 
 use crate::status::LariatStatus;
 
@@ -72,21 +72,17 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    pub fn of_event(event: Event) -> Self {
-        match (event_json(&event), event) {
+    pub fn of(polled: Polled) -> Self {
+        match (polled.to_json(), polled) {
             (Err(error), _) => Self::of_failure(&error),
-            (Ok(json), Event::Audio(audio)) => {
+            (Ok(json), Polled::Event(Event::Audio(audio))) => {
                 Self { audio, ..Self::new(LariatEventKind::Audio, json, "") }
             }
-            (Ok(json), Event::Text(text)) => Self::new(LariatEventKind::Text, json, &text),
+            (Ok(json), Polled::Event(Event::Text(text))) => {
+                Self::new(LariatEventKind::Text, json, &text)
+            }
+            (Ok(json), Polled::Ended(_)) => Self::new(LariatEventKind::Done, json, ""),
             (Ok(json), _) => Self::new(LariatEventKind::Other, json, ""),
-        }
-    }
-
-    pub fn of_outcome(outcome: lariat::Result<String>) -> Self {
-        match outcome {
-            Ok(json) => Self::new(LariatEventKind::Done, json, ""),
-            Err(error) => Self::of_failure(&error),
         }
     }
 

@@ -7,19 +7,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lariat::Engine;
-use lariat_wire::Engines;
+use lariat_wire::{Session, Target};
+use pollster::block_on;
 
 use crate::event::LariatEvent;
 use crate::handles::Handles;
 use crate::pointers::{items, items_mut, output, text};
 use crate::running::Running;
 use crate::status::{self, LariatStatus, Result, guarded};
+use crate::wake::Callback;
 
 /// The handle of an engine, which holds one model. It is never 0, and never used again.
 pub type LariatEngine = u64;
 
 /// The handle of one request. It is never 0, and never used again.
 pub type LariatTask = u64;
+
+/// The handle of a chat that keeps its own history. It is never 0, and never used again.
+pub type LariatSession = u64;
+
+/// Told that a task may have an event.
+pub type LariatWake = Option<unsafe extern "C" fn(context: *mut c_void)>;
 
 /// An image, a sound file's content or raw samples, which a request names by its index.
 #[repr(C)]
@@ -31,7 +39,26 @@ pub struct LariatBuffer {
 }
 
 static ENGINES: Handles<Engine> = Handles::new("an open engine");
+static SESSIONS: Handles<Session> = Handles::new("a live session");
 static TASKS: Handles<Arc<Running>> = Handles::new("a live task");
+
+/// # Safety
+/// There are `count` buffers, each as long as it says, and they last for `'a`. Any may be null.
+unsafe fn slices<'a>(buffers: *const LariatBuffer, count: usize) -> Result<Vec<&'a [u8]>> {
+    // SAFETY: the caller has promised both.
+    unsafe {
+        items("buffers", buffers, count)?
+            .iter()
+            .map(|it| items("a buffer", it.data.cast(), it.length))
+            .collect()
+    }
+}
+
+fn target_of(handle: u64) -> Result<Target> {
+    let session = SESSIONS.get(handle).map(|session| Target::Session(session.into()));
+    let task = || TASKS.get(handle).map(|task| Target::Task(task.controls.clone()));
+    session.or_else(|_| task()).or_else(|_| ENGINES.get(handle).map(Target::Engine))
+}
 
 /// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
@@ -43,6 +70,13 @@ pub extern "C" fn lariat_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn lariat_last_error() -> *const c_char {
     status::last_message()
+}
+
+/// The same failure as the JSON of a `failed` event, which has its fields. It can be empty for
+/// MISUSE and INTERNAL, and is never null.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_last_error_json() -> *const c_char {
+    status::last_json()
 }
 
 /// Makes an engine with no model. `config` is a JSON object, and "{}" gives the defaults.
@@ -66,8 +100,37 @@ pub extern "C" fn lariat_engine_close(engine: LariatEngine) -> LariatStatus {
     guarded(|| Ok(ENGINES.remove(engine)?.close().blocking().wait()?))
 }
 
+/// Like `lariat_engine_close`, but never waits, as a finalizer must not. The engine closes once its
+/// sessions have been freed too. To wait without blocking, first run the method "close".
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_engine_free(engine: LariatEngine) -> LariatStatus {
+    guarded(|| ENGINES.remove(engine).map(drop))
+}
+
+/// Makes an empty chat session. `config` is a JSON object, and "{}" gives the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_session_new(
+    engine: LariatEngine,
+    config: *const c_char,
+    session: *mut LariatSession,
+) -> LariatStatus {
+    guarded(|| {
+        // SAFETY: the caller passes a place to write to and a C string, or nulls.
+        let (session, config) = unsafe { (output("session", session)?, text("config", config)?) };
+        *session = SESSIONS.add(Session::new(&ENGINES.get(engine)?, config)?);
+        Ok(())
+    })
+}
+
+/// Frees the session. A turn that is running goes on.
+#[unsafe(no_mangle)]
+pub extern "C" fn lariat_session_free(session: LariatSession) -> LariatStatus {
+    guarded(|| SESSIONS.remove(session).map(drop))
+}
+
 /// Starts `method`, such as "set_model" or "chat", with the JSON object `request`, and returns at
 /// once. `buffers` may be null if `buffer_count` is 0. After a failure `*task` is 0.
+/// In place of an engine it takes a session, or a task, for one of their methods.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lariat_start(
     engine: LariatEngine,
@@ -81,18 +144,14 @@ pub unsafe extern "C" fn lariat_start(
         // SAFETY: the caller passes a place to write to, two C strings and as many buffers as it
         // says, each as long as it says, or nulls. None of them is kept beyond this call.
         let (task, method, request, buffers) = unsafe {
-            let task = output("task", task)?;
-            let buffers = items("buffers", buffers, buffer_count)?.iter();
-            let buffers =
-                buffers.map(|buffer| items("a buffer", buffer.data.cast(), buffer.length));
             (
-                task,
+                output("task", task)?,
                 text("method", method)?,
                 text("request", request)?,
-                buffers.collect::<Result<_>>()?,
+                slices(buffers, buffer_count)?,
             )
         };
-        let started = lariat_wire::start(&ENGINES.get(engine)?, method, request, buffers)?;
+        let started = target_of(engine)?.start(method, request, buffers)?;
         *task = TASKS.add(Running::new(started).into());
         Ok(())
     })
@@ -116,20 +175,25 @@ pub unsafe extern "C" fn lariat_manage(
 
 /// Starts a spoken conversation on three engines that have their models. Give it the microphone's
 /// samples with `lariat_push_audio`, and play those of `lariat_pull_audio`. After a failure `*task` is 0.
+/// `chat` can be a session, whose history, options and tools the conversation then uses.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lariat_talk(
     recognizer: LariatEngine,
     chat: LariatEngine,
     voice: LariatEngine,
     request: *const c_char,
+    buffers: *const LariatBuffer,
+    buffer_count: usize,
     task: *mut LariatTask,
 ) -> LariatStatus {
     guarded(|| {
-        // SAFETY: the caller passes a place to write to and a C string, or nulls.
-        let (task, request) = unsafe { (output("task", task)?, text("request", request)?) };
+        // SAFETY: the caller passes a place to write to, a C string and buffers as for `lariat_start`.
+        let (task, request, buffers) = unsafe {
+            (output("task", task)?, text("request", request)?, slices(buffers, buffer_count)?)
+        };
         let (recognizer, chat, voice) =
-            (ENGINES.get(recognizer)?, ENGINES.get(chat)?, ENGINES.get(voice)?);
-        let started = lariat_wire::talk(&Engines { recognizer, chat, voice }, request)?;
+            (ENGINES.get(recognizer)?, target_of(chat)?, ENGINES.get(voice)?);
+        let started = lariat_wire::talk(recognizer, &chat, voice, request, buffers)?;
         *task = TASKS.add(Running::new(started).into());
         Ok(())
     })
@@ -153,11 +217,28 @@ pub unsafe extern "C" fn lariat_poll(
     })
 }
 
+/// After each later poll that gives no event, has `wake(context)` called once there may be one.
+/// The call comes on a thread of Lariat's that all tasks share, so keep it short. It may call Lariat.
+/// A null `wake` ends that. Once this or `lariat_task_free` returns, the old one is not called again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lariat_task_watch(
+    task: LariatTask,
+    wake: LariatWake,
+    context: *mut c_void,
+) -> LariatStatus {
+    let address = context.expose_provenance();
+    // SAFETY: the caller passes a function that may be called with its context from any thread.
+    let call = move |wake: unsafe extern "C" fn(_)| unsafe {
+        wake(std::ptr::with_exposed_provenance_mut(address))
+    };
+    guarded(|| TASKS.get(task)?.watch(wake.map(|wake| Arc::new(move || call(wake)) as Callback)))
+}
+
 /// Stops the task, also while another thread polls it. Its next event is its last, and comes once
 /// the native work has stopped. A task that has ended, or is already cancelled, is left as it is.
 #[unsafe(no_mangle)]
 pub extern "C" fn lariat_cancel(task: LariatTask) -> LariatStatus {
-    guarded(|| TASKS.get(task).map(|task| task.cancel()))
+    guarded(|| TASKS.get(task).map(|task| task.controls.cancel()))
 }
 
 /// Gives mono samples to a "transcribe_live" task or a conversation. It waits while 30 seconds of
@@ -171,7 +252,7 @@ pub unsafe extern "C" fn lariat_push_audio(
     guarded(|| {
         // SAFETY: the caller passes as many samples as it says, or null.
         let samples = unsafe { items("samples", samples, sample_count) }?;
-        TASKS.get(task)?.push_audio(samples)
+        Ok(block_on(TASKS.get(task)?.controls.input().push_audio(samples))?)
     })
 }
 
@@ -179,7 +260,7 @@ pub unsafe extern "C" fn lariat_push_audio(
 /// A conversation ends once its last reply has been pulled.
 #[unsafe(no_mangle)]
 pub extern "C" fn lariat_end_audio(task: LariatTask) -> LariatStatus {
-    guarded(|| TASKS.get(task)?.end_audio())
+    guarded(|| Ok(block_on(TASKS.get(task)?.controls.input().end_audio())?))
 }
 
 /// Fills `samples` with what a conversation plays next, and then with silence. It never waits.
@@ -198,12 +279,12 @@ pub unsafe extern "C" fn lariat_pull_audio(
         let (speech_count, samples) = unsafe {
             (output("speech_count", speech_count)?, items_mut("samples", samples, sample_count)?)
         };
-        *speech_count = TASKS.get(task)?.session()?.pull(samples);
+        *speech_count = TASKS.get(task)?.controls.input().voice()?.pull(samples);
         Ok(())
     })
 }
 
-/// Calls `method` of a conversation, such as "interrupt", with the JSON object `request`.
+/// Calls `method` of a task, such as "interrupt" or "tool_result", with the JSON object `request`.
 /// If the task has ended it is CANCELLED, and the task's last event tells why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lariat_control(
@@ -214,7 +295,7 @@ pub unsafe extern "C" fn lariat_control(
     guarded(|| {
         // SAFETY: the caller passes two C strings, or nulls.
         let (method, request) = unsafe { (text("method", method)?, text("request", request)?) };
-        Ok(lariat_wire::control(TASKS.get(task)?.session()?, method, request)?)
+        Ok(lariat_wire::control(TASKS.get(task)?.controls.clone(), method, request)?)
     })
 }
 
@@ -225,14 +306,14 @@ pub unsafe extern "C" fn lariat_push_text(task: LariatTask, piece: *const c_char
     guarded(|| {
         // SAFETY: the caller passes a C string, or null.
         let piece = unsafe { text("piece", piece) }?;
-        TASKS.get(task)?.push_text(piece)
+        Ok(block_on(TASKS.get(task)?.controls.input().push_text(piece))?)
     })
 }
 
 /// Ends the text of a "speak_live" task, which then speaks the rest and ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn lariat_end_text(task: LariatTask) -> LariatStatus {
-    guarded(|| TASKS.get(task)?.end_text())
+    guarded(|| Ok(block_on(TASKS.get(task)?.controls.input().end_text())?))
 }
 
 /// Frees the task, and cancels it if it is running. While another thread polls it this is misuse:

@@ -9,3 +9,4 @@ mod handles;
 mod pointers;
 mod running;
 mod status;
+mod wake;

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lariat::{Error, ErrorKind};
+use lariat_wire::{NO_INPUT, failure_json};
 
 /// How a call or a task ended. A later version may add failures.
 #[repr(i32)]
@@ -53,10 +54,13 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 pub struct Failure {
     pub status: LariatStatus,
     pub message: String,
+    /// As a `failed` event. Misuse and bugs have none.
+    json: String,
 }
 
 thread_local! {
     static LAST_MESSAGE: RefCell<CString> = RefCell::default();
+    static LAST_JSON: RefCell<CString> = RefCell::default();
 }
 
 /// Runs the body of an exported function.
@@ -66,11 +70,16 @@ pub fn guarded(body: impl FnOnce() -> Result) -> LariatStatus {
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Err(Failure::internal(format!("Lariat panicked: {text}")))
     });
-    let Err(Failure { status, message }) = outcome else { return LariatStatus::Ok };
+    let Err(Failure { status, message, json }) = outcome else { return LariatStatus::Ok };
     let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
     // A host may call from a thread's own destructors, when there is nowhere left to keep it.
     let _ = LAST_MESSAGE.try_with(|last| last.replace(message));
+    let _ = LAST_JSON.try_with(|last| last.replace(CString::new(json).unwrap_or_default()));
     status
+}
+
+pub fn last_json() -> *const c_char {
+    LAST_JSON.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
 pub fn last_message() -> *const c_char {
@@ -83,7 +92,7 @@ impl Failure {
     }
 
     pub fn misuse(message: impl Display) -> Self {
-        Self { status: LariatStatus::Misuse, message: message.to_string() }
+        Self { status: LariatStatus::Misuse, message: message.to_string(), json: String::new() }
     }
 
     pub fn internal(message: impl Display) -> Self {
@@ -93,7 +102,17 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { status: error.kind().into(), message: error.to_string() }
+        match &error {
+            // In C, input for a task that takes none is a call out of turn.
+            Error::InvalidInput { field, reason, .. } if field == NO_INPUT => {
+                Self { json: failure_json(&error), ..Self::misuse(reason) }
+            }
+            _ => Self {
+                status: error.kind().into(),
+                message: error.to_string(),
+                json: failure_json(&error),
+            },
+        }
     }
 }
 

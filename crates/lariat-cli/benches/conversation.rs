@@ -1,5 +1,5 @@
 //! A spoken conversation: the wait for an answer beside three HTTP requests in a row, barge-in,
-//! echo, and memory. Arguments choose among `answers`, `barge-in`, `echo` and `memory`.
+//! echo, and memory. Arguments choose among `answers`, `barge-in`, `echo`, `double-talk` and `memory`.
 //!
 //! `RECOGNIZER` names another recogniser.
 
@@ -60,8 +60,13 @@ struct Rig {
 fn main() -> Result<ExitCode> {
     support::main(|parts| {
         let rig = Rig::new()?;
-        let all: [(&str, fn(&Rig) -> Result); 4] =
-            [("answers", answers), ("barge-in", barge_in), ("echo", echo), ("memory", memory)];
+        let all: [(&str, fn(&Rig) -> Result); 5] = [
+            ("answers", answers),
+            ("barge-in", barge_in),
+            ("echo", echo),
+            ("double-talk", double_talk),
+            ("memory", memory),
+        ];
         let is_chosen = |name: &str| parts.is_empty() || parts.iter().any(|part| part == name);
         all.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, part)| part(&rig))
     })
@@ -252,7 +257,7 @@ fn barge_in(rig: &Rig) -> Result {
 fn echo(rig: &Rig) -> Result {
     let (mut room, _) = rig.room(MAX_TOKENS);
     room.set_echo(Duration::from_millis(120), -10.0);
-    let (mut whole, mut silent) = (0, Vec::new());
+    let mut whole = 0;
     for question in &rig.questions {
         room.say(question);
         whole += usize::from(room.until_reply()?.0.outcome == ReplyOutcome::Completed);
@@ -264,7 +269,18 @@ fn echo(rig: &Rig) -> Result {
         whole == QUESTIONS.len(),
         format!("with an echo at -10 dB, {whole} of 20 replies were whole"),
     );
+    Ok(room.leave()?)
+}
+
+/// The first reply is left alone, so that the canceller knows the room.
+fn double_talk(rig: &Rig) -> Result {
+    let ((mut room, chat), mut silent) = (rig.room(MAX_TOKENS), Vec::new());
+    room.set_echo(Duration::from_millis(120), -10.0);
+    room.session.send(STORY)?;
+    room.until_reply()?;
     for (index, question) in rig.questions.iter().enumerate() {
+        // With a history of cut replies, the model would cut its own.
+        chat.set_history(Vec::<Message>::new())?;
         room.session.send(STORY)?;
         room.until(|notes| notes.speech.len() > (index + 2) * SAMPLE_RATE as usize / 10)?;
         room.say(question);

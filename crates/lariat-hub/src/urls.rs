@@ -12,6 +12,7 @@ use crate::digest::{Checksum, short_hash};
 use crate::home::{Home, RECORD};
 use crate::net::{Client, Transfer, printable};
 use crate::source::{Pin, Source, UrlSource, parse_http};
+use crate::store::CheckName;
 use crate::{Entry, Resolved, disk, shards};
 
 /// Leaves room for shard numbers within every file system's 255 bytes.
@@ -75,7 +76,14 @@ impl<'a> UrlEntry<'a> {
         ))
     }
 
-    pub fn download(&self, client: &Client, refresh: bool, monitor: Monitor) -> Result<Resolved> {
+    pub fn download(
+        &self,
+        client: &Client,
+        refresh: bool,
+        check_name: CheckName,
+        monitor: Monitor,
+    ) -> Result<Resolved> {
+        self.shards.iter().try_for_each(|(_, name)| check_name(name))?;
         if matches!(self.url.pin, Some(Pin::Id(_))) {
             let source = self.source();
             let cause = "the query of its URL was not stored; give the full URL to download it";

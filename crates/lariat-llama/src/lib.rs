@@ -23,7 +23,7 @@ mod tokenizer;
 pub mod unigram;
 mod word_pieces;
 
-pub use cpu::{default_threads, missing_cpu_features, unused_cpu_features};
+pub use cpu::{check as check_cpu, default_threads, missing_cpu_features, unused_cpu_features};
 pub use encoder::decision_prompts;
 #[cfg(feature = "rpc")]
 pub use ffi::serve_rpc;

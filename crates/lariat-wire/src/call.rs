@@ -1,14 +1,18 @@
 //! One call of a method: its request is read whole, and only then does its work start.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use lariat::{Error, LiveAudio, LiveText, Result, Task, VoiceSession};
+use lariat::{Error, Result, Task};
 use lariat_core::json::{Fields, SizeLimits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::events::done_json;
+use crate::input::{Feed, Input};
 use crate::media::Buffers;
+use crate::started::Started;
+use crate::tools::ToolRequests;
 
 /// Room for the library's 8 MiB of text with every byte escaped. Media goes in buffers.
 pub const LIMITS: SizeLimits = SizeLimits { bytes: 64 << 20, depth: 127, values: usize::MAX };
@@ -20,50 +24,27 @@ pub struct Call<'a> {
     pub buffers: Buffers<'a>,
 }
 
-/// Work that a call has started.
-pub struct Started {
-    /// It ends with the JSON of the `done` event.
-    pub task: Task<String>,
-    /// What a live task takes while it runs.
-    pub input: Option<Input>,
-}
-
-/// The caller's end of a live task.
-pub enum Input {
-    /// For a transcription.
-    Audio(LiveAudio),
-    /// For speech.
-    Text(LiveText),
-    /// For a spoken conversation.
-    Voice(VoiceSession),
-}
-
-/// What a method's body gives: a task that ends with a `T`.
+/// What a method's body gives: a task that ends with a `T`, and what steers it.
 pub trait Work<T> {
-    fn into_parts(self) -> (Option<Input>, Task<T>);
+    fn into_parts(self) -> (Task<T>, Input, Arc<ToolRequests>);
 }
 
 impl<T> Work<T> for Task<T> {
-    fn into_parts(self) -> (Option<Input>, Task<T>) {
-        (None, self)
+    fn into_parts(self) -> (Task<T>, Input, Arc<ToolRequests>) {
+        (self, Input::default(), Arc::default())
     }
 }
 
-impl<T> Work<T> for (LiveAudio, Task<T>) {
-    fn into_parts(self) -> (Option<Input>, Task<T>) {
-        (Some(Input::Audio(self.0)), self.1)
+impl<T> Work<T> for (Feed, Task<T>) {
+    fn into_parts(self) -> (Task<T>, Input, Arc<ToolRequests>) {
+        (self.1, Input::new(self.0), Arc::default())
     }
 }
 
-impl<T> Work<T> for (LiveText, Task<T>) {
-    fn into_parts(self) -> (Option<Input>, Task<T>) {
-        (Some(Input::Text(self.0)), self.1)
-    }
-}
-
-impl<T> Work<T> for (VoiceSession, Task<T>) {
-    fn into_parts(self) -> (Option<Input>, Task<T>) {
-        (Some(Input::Voice(self.0)), self.1)
+impl<T, W: Work<T>> Work<T> for (Arc<ToolRequests>, W) {
+    fn into_parts(self) -> (Task<T>, Input, Arc<ToolRequests>) {
+        let (task, input, _) = self.1.into_parts();
+        (task, input, self.0)
     }
 }
 
@@ -90,7 +71,7 @@ impl<'a> Call<'a> {
         W: Work<T>,
     {
         self.fields.finish().and(self.buffers.finish())?;
-        let (input, task) = work().into_parts();
-        Ok(Started { task: task.timeout(timeout).and_then(done_json), input })
+        let (task, input, tools) = work().into_parts();
+        Ok(Started::new(task.timeout(timeout).and_then(done_json), input, tools))
     }
 }

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::started::Polled;
+
 /// A stretch of speech. Its samples are passed beside the JSON.
 #[derive(Serialize, JsonSchema)]
 pub struct AudioSummary {
@@ -12,6 +14,17 @@ pub struct AudioSummary {
     sample_count: usize,
     /// Their rate, in Hz.
     sample_rate: u32,
+}
+
+impl Polled {
+    /// Its JSON, or else the error that the task ends with.
+    pub fn to_json(&self) -> Result<String> {
+        match self {
+            Self::Event(event) => event_json(event),
+            Self::ToolRequest(call) => text(&json!({ "tool_request": call })),
+            Self::Ended(outcome) => outcome.clone(),
+        }
+    }
 }
 
 /// The JSON of an event.

@@ -37,18 +37,22 @@ impl<'a> Buffers<'a> {
     }
 
     pub fn audio(&mut self, field: &str, media: Media) -> Result<AudioSource> {
-        let mut take = |index| self.take(field, index, AudioSource::MAX_BYTES);
         match (media.path, media.buffer, media.sample_rate) {
             (Some(path), None, None) => Ok(path.into()),
-            (None, Some(index), None) => Ok(take(index)?.into()),
-            (None, Some(index), Some(rate)) => match take(index)?.as_chunks() {
-                (samples, []) => {
-                    let samples = samples.iter().copied().map(f32::from_ne_bytes).collect();
-                    Ok(Pcm::new(samples, rate).into())
-                }
-                _ => Err(Error::invalid(field, "its length is not a whole number of floats")),
-            },
+            (None, Some(index), None) => {
+                Ok(self.take(field, index, AudioSource::MAX_BYTES)?.into())
+            }
+            (None, Some(index), Some(rate)) => {
+                Ok(Pcm::new(self.samples(field, index)?, rate).into())
+            }
             _ => Err(Error::invalid(field, "give a path, a buffer, or a buffer and a sample_rate")),
+        }
+    }
+
+    pub fn samples(&mut self, field: &str, index: usize) -> Result<Vec<f32>> {
+        match self.take(field, index, AudioSource::MAX_BYTES)?.as_chunks() {
+            (samples, []) => Ok(samples.iter().copied().map(f32::from_ne_bytes).collect()),
+            _ => Err(Error::invalid(field, "its length is not a whole number of floats")),
         }
     }
 

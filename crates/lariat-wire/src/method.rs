@@ -3,7 +3,8 @@
 use lariat::Result;
 use schemars::{Schema, SchemaGenerator};
 
-use crate::call::{Call, Started};
+use crate::call::Call;
+use crate::started::Started;
 
 /// A method that is called on a `T`.
 pub struct Method<T> {

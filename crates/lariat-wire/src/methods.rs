@@ -15,19 +15,27 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::call::{Call, Started};
+use crate::call::Call;
+use crate::input::Feed;
 use crate::media::{Buffers, Media};
 use crate::messages::{self, WireMessage};
 use crate::method::{Method, method};
+use crate::started::Started;
 
 pub const ON_ENGINE: &[Method<Engine>] = &[
     method!("set_model"(engine; model: ModelConfig) -> () { engine.set_model(model) }),
     method!("set_adapters"(engine; adapters: Vec<Adapter>) -> () { engine.set_adapters(adapters) }),
     method!("status"(engine) -> Status { Task::ready(Ok(Status::of(engine))) }),
+    method!("close"(engine) -> () { engine.close() }),
     method!("chat"(
         engine; messages: Vec<WireMessage> => messages::resolve; options: TextOptions
     ) -> Reply {
         engine.chat_with(messages, &options)
+    }),
+    method!("extract"(
+        engine; messages: Vec<WireMessage> => messages::resolve, schema: Value; options: TextOptions
+    ) -> String {
+        engine.extract_json(messages, schema, &options)
     }),
     method!("complete"(engine; prompt: String; options: TextOptions) -> Reply {
         engine.complete(prompt, &options)
@@ -67,13 +75,15 @@ pub const ON_ENGINE: &[Method<Engine>] = &[
     method!("speak_live"(
         engine;; options: SpeechOptions => without_speaker, speaker: Option<Media> => speaker_of
     ) -> Speech {
-        engine.speak_live(&speaker.into_iter().fold(options, SpeechOptions::speaker))
+        let (text, task) = engine.speak_live(&speaker.into_iter().fold(options, SpeechOptions::speaker));
+        (Feed::Text(text), task)
     }),
     method!("transcribe"(engine; audio: Media => audio_of; options: TranscribeOptions) -> Transcript {
         engine.transcribe(audio, &options)
     }),
     method!("transcribe_live"(engine; sample_rate: u32; options: TranscribeOptions) -> Transcript {
-        engine.transcribe_live(sample_rate, &options)
+        let (audio, task) = engine.transcribe_live(sample_rate, &options);
+        (Feed::Audio(audio), task)
     }),
 ];
 
@@ -101,23 +111,6 @@ pub const WITHOUT_ENGINE: &[Method<()>] = &[
         }
     }),
 ];
-
-/// Starts a method of an engine. The request names images and sounds by their index in `buffers`.
-pub fn start(engine: &Engine, method: &str, request: &str, buffers: Vec<&[u8]>) -> Result<Started> {
-    let call = Call::new(request, buffers)?;
-    (find(ON_ENGINE, method, "lariat_start")?.run)(engine, call)
-}
-
-/// Starts a method that needs no engine.
-pub fn manage(method: &str, request: &str) -> Result<Started> {
-    let call = Call::new(request, Vec::new())?;
-    (find(WITHOUT_ENGINE, method, "lariat_manage")?.run)(&(), call)
-}
-
-pub fn find<'a, T>(methods: &'a [Method<T>], name: &str, function: &str) -> Result<&'a Method<T>> {
-    let unknown = || Error::invalid("method", format!("{function} has no {name:?}"));
-    methods.iter().find(|method| method.name == name).ok_or_else(unknown)
-}
 
 /// A `Transcript`, as `transcribe` gave it or with its text corrected.
 #[derive(Deserialize, JsonSchema)]

@@ -1,16 +1,18 @@
 //! The JSON Schema of everything that this crate reads and writes.
 
-use lariat::{Error, Event};
+use lariat::{Error, Event, ToolCall};
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use crate::config::Config;
+use crate::controls::ON_TASK;
 use crate::events::AudioSummary;
 use crate::method::Method;
 use crate::methods::{ON_ENGINE, WITHOUT_ENGINE};
-use crate::voice::{ON_SESSION, TALK};
+use crate::session::{ON_SESSION, SessionConfig};
+use crate::voice::TALK;
 
 /// A field with a default may be left out of a request, but is always in a result.
 struct Generators {
@@ -30,7 +32,9 @@ pub fn schema() -> Value {
         "start": generators.methods(ON_ENGINE),
         "manage": generators.methods(WITHOUT_ENGINE),
         "talk": generators.methods(&[TALK])["properties"]["talk"],
-        "control": generators.methods(ON_SESSION),
+        "session_config": generators.requests.subschema_for::<SessionConfig>(),
+        "session": generators.methods(ON_SESSION),
+        "control": generators.methods(ON_TASK),
         "event": generators.event(),
     });
     let mut schema = json_schema!({
@@ -78,6 +82,7 @@ impl Generators {
         definitions.insert("Failure".into(), json!({ "title": "Failure", "oneOf": failures }));
         let others = [
             ("audio", self.results.subschema_for::<AudioSummary>().to_value()),
+            ("tool_request", self.results.subschema_for::<ToolCall>().to_value()),
             ("done", json!({ "description": "The method's result." })),
             ("failed", json!({ "$ref": "#/$defs/Failure" })),
             (

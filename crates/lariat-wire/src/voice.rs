@@ -1,63 +1,69 @@
-//! A voice session: the request that starts one, and the methods that steer it.
+//! A voice session: the request that starts one.
 
-use lariat::{ChatSession, Engine, Result, Task, TextOptions, VoiceSession, VoiceSessionOptions};
+use lariat::{
+    ChatSession, Engine, Error, Message, Result, Task, TextOptions, VoiceSession,
+    VoiceSessionOptions,
+};
 use schemars::SchemaGenerator;
 
-use crate::call::{Call, Started};
+use crate::call::Call;
+use crate::input::Feed;
 use crate::media::{Buffers, Media};
 use crate::messages::{self, WireMessage};
 use crate::method::{Method, method};
-use crate::methods::{find, speaker_of, without_speaker};
+use crate::methods::{speaker_of, without_speaker};
+use crate::session::Session;
+use crate::started::Started;
+use crate::target::Target;
 
-/// The engines of a session's three models.
-pub struct Engines {
-    /// It writes down what the person says.
-    pub recognizer: Engine,
-    /// It writes the replies.
-    pub chat: Engine,
-    /// It speaks them.
-    pub voice: Engine,
+pub struct Models {
+    recognizer: Engine,
+    session: Session,
+    voice: Engine,
 }
 
-pub const TALK: Method<Engines> = method!("talk"(
-    engines;
+pub const TALK: Method<Models> = method!("talk"(
+    models;
     sample_rate: u32;
-    messages: Vec<WireMessage> => messages::resolve,
-    chat_options: TextOptions => checked,
+    messages: Option<Vec<WireMessage>> => resolve_given,
+    chat_options: Option<TextOptions> => checked,
     options: VoiceSessionOptions => checked_session,
     speaker: Option<Media> => speaker_of
 ) -> () {
     let mut options = options;
     options.speech.speaker = speaker;
-    let chat = ChatSession::new(&engines.chat).options(chat_options);
-    // Only a turn that is running could refuse this.
-    let _ = chat.set_history(messages);
-    VoiceSession::start(&engines.recognizer, &chat, &engines.voice, sample_rate, &options)
+    let (requests, chat) = models.session.for_task();
+    let chat = chat_options.into_iter().fold(chat, ChatSession::options);
+    let replaced = messages.map_or(Ok(()), |messages| chat.set_history(messages));
+    let (session, task) = VoiceSession::start(&models.recognizer, &chat, &models.voice, sample_rate, &options);
+    (requests, (Feed::Voice(session), replaced.map_or_else(|error| Task::ready(Err(error)), |()| task)))
 });
 
-/// Each is over as soon as the session has been told.
-pub const ON_SESSION: &[Method<VoiceSession>] = &[
-    method!("send"(session; messages: Vec<WireMessage> => messages::resolve) -> () {
-        Task::ready(session.send(messages))
-    }),
-    method!("end_turn"(session) -> () { Task::ready(session.end_turn()) }),
-    method!("interrupt"(session) -> () { Task::ready(session.interrupt()) }),
-];
-
-/// Starts a voice session.
-pub fn talk(engines: &Engines, request: &str) -> Result<Started> {
-    (TALK.run)(engines, Call::new(request, Vec::new())?)
+/// Starts a voice session. `chat` is an engine, or a session whose history and tools it then uses.
+pub fn talk(
+    recognizer: Engine,
+    chat: &Target,
+    voice: Engine,
+    request: &str,
+    buffers: Vec<&[u8]>,
+) -> Result<Started> {
+    let session = match chat {
+        Target::Engine(engine) => Session::new(engine, "{}")?,
+        Target::Session(session) => Session::clone(session),
+        Target::Task(_) => return Err(Error::invalid("chat", "it must be an engine or a session")),
+    };
+    (TALK.run)(&Models { recognizer, session, voice }, Call::new(request, buffers)?)
 }
 
-/// Calls a method of a voice session.
-pub fn control(session: &VoiceSession, method: &str, request: &str) -> Result<()> {
-    let call = Call::new(request, Vec::new())?;
-    let started = (find(ON_SESSION, method, "lariat_control")?.run)(session, call)?;
-    started.task.blocking().wait().map(drop)
+fn resolve_given(
+    given: Option<Vec<WireMessage>>,
+    buffers: &mut Buffers,
+) -> Result<Option<Vec<Message>>> {
+    given.map(|given| messages::resolve(given, buffers)).transpose()
 }
 
-fn checked(options: TextOptions, _: &mut Buffers) -> Result<TextOptions> {
-    options.validate().map(|()| options)
+fn checked(options: Option<TextOptions>, _: &mut Buffers) -> Result<Option<TextOptions>> {
+    options.iter().try_for_each(TextOptions::validate).map(|()| options)
 }
 
 /// The schema has no place for a recording among the options.

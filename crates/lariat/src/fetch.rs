@@ -11,7 +11,9 @@ use crate::{Storage, import, providers};
 
 /// Uses what is cached without asking the network.
 pub fn fetch(storage: &Storage, model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
-    fetch_from(&storage.open()?, model, false, monitor)
+    let check_name =
+        |name: &str| if name.to_lowercase().ends_with(".gguf") { check_cpu() } else { Ok(()) };
+    fetch_from(&storage.open()?.checking_names(check_name), model, false, monitor)
 }
 
 /// With `refresh`, looks for a newer revision of what is cached.
@@ -22,7 +24,12 @@ pub fn fetch_from(
     monitor: Monitor,
 ) -> Result<LoadSpec> {
     let mut name = None;
-    let resolved = store.resolve_checked(&model.source, refresh, monitor, &check_checkpoint)?;
+    // A pull may fill a cache for another machine, so only a load minds this one's CPU.
+    let check = |dir: &Path| match !refresh && provider_of_folder(dir)?.is_none() {
+        true => check_cpu().and_then(|()| check_checkpoint(dir)),
+        false => check_checkpoint(dir),
+    };
+    let resolved = store.resolve_checked(&model.source, refresh, monitor, &check)?;
     let (provider, weights, found_projector) = match resolved {
         Resolved::Checkpoint(checkpoint) => match provider_of_folder(&checkpoint.dir)? {
             Some(provider) => (provider, unimported_files(provider, &checkpoint, model)?, None),
@@ -85,6 +92,13 @@ pub fn likely_features(
 pub fn check_checkpoint(dir: &Path) -> Result<()> {
     provider_of_folder(dir)?
         .map_or_else(|| import::check(dir), |provider| provider.check_folder(dir))
+}
+
+/// Refuses a CPU that this build's llama.cpp cannot run on, before gigabytes are fetched for it.
+fn check_cpu() -> Result<()> {
+    #[cfg(feature = "llama")]
+    lariat_llama::check_cpu()?;
+    Ok(())
 }
 
 fn unimported_files(

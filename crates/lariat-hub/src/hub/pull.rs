@@ -14,6 +14,7 @@ use crate::lock::Lock;
 use crate::net::{Client, Transfer};
 use crate::select::{Selection, select};
 use crate::source::{HubSource, Part};
+use crate::store::CheckName;
 use crate::{Resolved, shards, voices};
 
 pub(crate) struct Pull<'a> {
@@ -103,6 +104,7 @@ impl<'a> Pull<'a> {
     pub fn download(
         &self,
         client: &Client,
+        check_name: CheckName,
         check: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<Resolved> {
         let api = Api { client, source: self.source, monitor: self.monitor };
@@ -110,6 +112,7 @@ impl<'a> Pull<'a> {
         let mut snapshot = self.cache.snapshot(&commit);
         let listing = snapshot.listing.take().map_or_else(|| api.listing(&commit), Ok)?;
         let selection = self.select(&listing)?;
+        selection.names().into_iter().try_for_each(check_name)?;
         if disk::is_read_only(&self.cache.dir) {
             snapshot.listing = Some(listing);
             return self.already_there(&snapshot, &selection);

@@ -30,6 +30,23 @@ impl Engine {
         messages: impl IntoMessages,
         options: &TextOptions,
     ) -> Task<T> {
+        self.extract_json(messages, schema_of::<T>(), options).and_then(|json| {
+            serde_json::from_str(&json).map_err(|error| {
+                Error::inference(format!(
+                    "the type refused a reply that its schema allows: {error}"
+                ))
+            })
+        })
+    }
+
+    /// The same for a schema from another language. It ends with the reply's text.
+    #[doc(hidden)]
+    pub fn extract_json(
+        &self,
+        messages: impl IntoMessages,
+        schema: Value,
+        options: &TextOptions,
+    ) -> Task<String> {
         let clashes = [
             (options.format.is_some(), "format"),
             (!options.tools.is_empty(), "tools"),
@@ -39,7 +56,7 @@ impl Engine {
         if let Some((_, option)) = clashes.iter().find(|(is_set, _)| *is_set) {
             return Task::failed(Error::invalid(option, "the type decides the whole reply"));
         }
-        let (mut messages, schema) = (messages.into_messages(), schema_of::<T>());
+        let mut messages = messages.into_messages();
         if let Some(question) = messages.iter_mut().rfind(|message| message.role == Role::User) {
             // A blank line follows the schema. Between two texts, the prompt adds one line break.
             let gap =
@@ -55,11 +72,7 @@ impl Engine {
                 FinishReason::ContextFull => {
                     Err(Error::truncated("the reply filled the context", reply.text))
                 }
-                _ => serde_json::from_str(&reply.text).map_err(|error| {
-                    Error::inference(format!(
-                        "the type refused a reply that its schema allows: {error}"
-                    ))
-                }),
+                _ => Ok(reply.text),
             },
         )
     }

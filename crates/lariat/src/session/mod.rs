@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use handler::Handler;
 use history::History;
-use lariat_core::{IntoMessages, Message, Reply, Result, TextOptions, Tool};
+use lariat_core::{IntoMessages, Message, Reply, Result, TextOptions, Tool, ToolCall};
 use parking_lot::Mutex;
 pub use saving::Restored;
 use schemars::JsonSchema;
@@ -130,6 +130,17 @@ impl ChatSession {
             Tool::new(name, description, schema_of::<A>()),
             handler::asynchronous(handler),
         )
+    }
+
+    /// Adds a tool whose handler takes the call as it is, and gives the text of its result.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn raw_tool<F: Future<Output = String> + Send + 'static>(
+        self,
+        tool: Tool,
+        handler: impl Fn(&ToolCall) -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.with_handler(tool, Arc::new(move |call| Box::pin(handler(call))))
     }
 
     /// Adds messages and gets the reply, running tools until the model answers. Tools run, in

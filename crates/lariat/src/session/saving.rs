@@ -11,8 +11,8 @@ use crate::paths::absolute;
 use crate::task::Composite;
 use crate::{Engine, Task};
 
-/// What came of [`ChatSession::restore`]. The history is always whole.
-#[derive(Debug, Clone, PartialEq)]
+/// What came of restoring a saved chat. The history is always whole.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Restored {
     /// The name of the model that the chat was saved with.

@@ -74,6 +74,13 @@ impl<T: Send + 'static> Task<T> {
         Self { mailbox: CancelOnDrop(Mailbox::new(false, drop)), state: State::Ended(outcome) }
     }
 
+    /// A task that has no events. It works only while it is polled, and a cancel drops its work.
+    #[doc(hidden)]
+    pub fn of(work: impl Future<Output = Result<T>> + Send + 'static) -> Self {
+        let composite = Composite::new();
+        composite.clone().task(async move { composite.race(work).await? })
+    }
+
     pub(crate) fn mailbox(&self) -> Arc<Mailbox> {
         Arc::clone(&self.mailbox.0)
     }

@@ -69,7 +69,13 @@ impl Room {
         let began = Instant::now();
         while !holds(&self.notes) {
             if began.elapsed() > PATIENCE {
-                return Err(Error::timed_out("the voice session did not get that far"));
+                let is_stage = |it: &&Event| !matches!(it, Event::Text(_) | Event::Words(_));
+                let events = self.notes.events.iter().map(|(_, event)| event).filter(is_stage);
+                let last = Vec::from_iter(events.rev().take(4));
+                let reason = format!(
+                    "the voice session did not get that far; latest first, it gave {last:?}"
+                );
+                return Err(Error::timed_out(reason));
             }
             self.tick()?;
         }

@@ -1,0 +1,7 @@
+import pytest
+from apps import COMMANDS
+
+
+@pytest.fixture(params=COMMANDS)
+def language(request):
+    return request.param
