@@ -61,22 +61,26 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: cargo package --workspace --exclude=lariat-{fixtures,manual,testing} --locked
+      - run: cargo package --workspace --exclude=lariat-{fixtures,manual,node,testing} --locked
       - run: scripts/test --features lariat-cli/rpc --test rpc
 
-  archive:
+  # This publishes nothing. Only Linux on x86-64 has been built, and not by this workflow.
+  release:
     if: startsWith(github.ref, 'refs/tags/')
     needs: [linux, macos]
     strategy:
+      fail-fast: false
       matrix:
-        # An archive needs the C library of its builder or a later one, so these are the oldest.
-        system: [ubuntu-22.04, ubuntu-22.04-arm, macos-14]
+        system: [ubuntu-24.04, ubuntu-24.04-arm, macos-14, windows-2022]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
       - run: scripts/release
+      - if: runner.os != 'Windows'
+        run: scripts/bindings test-dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.system }}
-          path: target/portable/*.tar.gz
+          path: target/dist/lariat*

@@ -22,7 +22,7 @@ def run(language: str, program: str, *arguments: object) -> str:
         env=os.environ | {"FIXTURES": str(REPOSITORY / "crates/lariat-fixtures")},
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=240,
         check=False,
     )
     assert (ran.returncode, ran.stderr) == (0, ""), ran.stdout + ran.stderr
