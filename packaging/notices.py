@@ -39,6 +39,9 @@ def main(selection: list[str]) -> None:
     silero = Path(__file__).parent.parent / "crates/lariat-media/silero/LICENSE"
     print("Silero VAD's weights 6.3: MIT")
     holders[silero.read_text(encoding="utf-8").strip()].append("silero-vad/LICENSE")
+    parser = Path(__file__).parent.parent / "crates/lariat-server/page/vendor/LICENSES.txt"
+    print("markdown-it, in the chat page: MIT and BSD-2-Clause")
+    holders[parser.read_text(encoding="utf-8").strip()].append("markdown-it/LICENSES.txt")
     for text, files in holders.items():
         print("", "=" * 80, *files, "=" * 80, text, sep="\n")
 

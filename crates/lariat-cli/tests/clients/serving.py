@@ -54,9 +54,9 @@ class Server:
 
 
 @contextmanager
-def serve(*flags: str) -> Iterator[Server]:
-    command = [str(TARGET / "debug/lariat"), "serve", "--port=0", "--json", "--threads=1", *flags]
-    with subprocess.Popen([*command, f"--api-key={KEY}"], stdout=subprocess.PIPE) as process:
+def serve(*flags: str, port: int = 0, key: str = KEY) -> Iterator[Server]:
+    command = [str(TARGET / "debug/lariat"), "serve", f"--port={port}", "--json", "--threads=1"]
+    with subprocess.Popen([*command, *flags, f"--api-key={key}"], stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
             yield Server(json.loads(process.stdout.readline())["url"])

@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
 use subtle::ConstantTimeEq;
 
 use crate::Config;
@@ -32,9 +33,12 @@ impl FromRequestParts<Arc<App>> for Authorized {
             .map(|(_, token)| token.trim());
         let protocols = text(&request.headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default();
         let in_protocol = protocols.split(',').find_map(|it| it.trim().strip_prefix(KEY_PROTOCOL));
+        // A browser refuses a subprotocol that has a character such as `/` or `=` in it.
+        let decoded = in_protocol.map(|it| percent_decode_str(it).decode_utf8_lossy());
         let in_own_header = text(&request.headers, HeaderName::from_static("x-api-key"));
         // Anthropic's clients can send both headers, with a key for another server in one.
-        let mut given = [given, in_own_header, in_protocol].into_iter().flatten();
+        let mut given =
+            [given, in_own_header, in_protocol, decoded.as_deref()].into_iter().flatten();
         let key = app.config.api_key.as_ref();
         Ok(Self(key.is_none_or(|key| given.any(|it| key.as_bytes().ct_eq(it.as_bytes()).into()))))
     }

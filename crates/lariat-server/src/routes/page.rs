@@ -10,20 +10,31 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
                       require-trusted-types-for 'script'; trusted-types 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const FILES: [(&str, &str, &str); 9] = [
-    ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),
-    ("/page/icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
-    ("/page/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
-    ("/page/api.js", SCRIPT, include_str!("../../page/api.js")),
-    ("/page/app.js", SCRIPT, include_str!("../../page/app.js")),
-    ("/page/dom.js", SCRIPT, include_str!("../../page/dom.js")),
-    ("/page/markdown.js", SCRIPT, include_str!("../../page/markdown.js")),
-    ("/page/reply.js", SCRIPT, include_str!("../../page/reply.js")),
-    ("/page/voice.js", SCRIPT, include_str!("../../page/voice.js")),
-];
+/// Pairs each file under `page/` with its path and its type.
+macro_rules! files {
+    ($($kind:expr => [$($name:literal),* $(,)?],)*) => {
+        &[$($((concat!("/page/", $name), $kind, include_str!(concat!("../../page/", $name))),)*)*]
+    };
+}
+
+const INDEX: (&str, &str, &str) =
+    ("/", "text/html; charset=utf-8", include_str!("../../page/index.html"));
+const FILES: &[(&str, &str, &str)] = files! {
+    "image/svg+xml" => ["icon.svg"],
+    "text/css; charset=utf-8" => ["style.css"],
+    SCRIPT => [
+        "api.js", "app.js", "chats.js", "database.js", "dom.js", "key.js", "markdown.js",
+        "models.js", "problems.js", "prompt.js", "replies.js", "saving.js", "state.js",
+        "sound/capture.js", "sound/dictation.js", "sound/microphone.js", "sound/owner.js",
+        "sound/playback.js", "sound/reading.js", "sound/voice.js",
+        "views/composer.js", "views/header.js", "views/list.js", "views/log.js",
+        "views/settings.js", "views/status.js", "views/turn.js",
+        "vendor/markdown-it.mjs",
+    ],
+};
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, content)| {
+    FILES.iter().chain([&INDEX]).fold(Router::new(), |router, &(path, kind, content)| {
         let headers = [
             (header::CONTENT_TYPE, kind),
             (header::CONTENT_SECURITY_POLICY, POLICY),
