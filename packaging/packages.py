@@ -27,7 +27,9 @@ VERSION = json.loads((BINDINGS / "javascript/package.json").read_text())["versio
 
 def run(*command: object) -> None:
     program, *arguments = map(str, command)
-    subprocess.run([shutil.which(program) or program, *arguments], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [shutil.which(program) or program, *arguments], check=True, stdout=subprocess.DEVNULL
+    )
 
 
 def stage(folder: Path, native: Path | None, library: str = "", name: str = "") -> None:
@@ -45,13 +47,38 @@ def python(work: Path, native: Path | None, out: Path) -> None:
     shutil.copytree(BINDINGS / "python", work, ignore=shutil.ignore_patterns("__pycache__"))
     stage(work, None)
     stage(work / "src/lariat/native", native, "lariat_c")
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation", "-w", out, work)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "-q",
+        "--no-deps",
+        "--no-build-isolation",
+        "-w",
+        out,
+        work,
+    )
     # It has no extension module, so one wheel serves every CPython from 3.10 on.
-    tags = ["--python-tag=cp310", "--abi-tag=abi3", f"--platform-tag={WHEEL_TAGS[f'{SYSTEM}-{CPU}']}"]
-    run(sys.executable, "-m", "wheel", "tags", "--remove", *tags, out / f"lariat-{VERSION}-py3-none-any.whl")
+    tags = [
+        "--python-tag=cp310",
+        "--abi-tag=abi3",
+        f"--platform-tag={WHEEL_TAGS[f'{SYSTEM}-{CPU}']}",
+    ]
+    run(
+        sys.executable,
+        "-m",
+        "wheel",
+        "tags",
+        "--remove",
+        *tags,
+        out / f"lariat-{VERSION}-py3-none-any.whl",
+    )
 
 
-def javascript(work: Path, native: Path | None, compiled: Path, platforms: list[str], out: Path) -> None:
+def javascript(
+    work: Path, native: Path | None, compiled: Path, platforms: list[str], out: Path
+) -> None:
     manifest = json.loads((BINDINGS / "javascript/package.json").read_text())
     manifest["optionalDependencies"] = {f"lariat-{name}": VERSION for name in platforms}
     own = {key: manifest[key] for key in ("version", "license")}
@@ -85,7 +112,9 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         python(Path(folder, "python"), given.native, given.out)
-        javascript(Path(folder, "javascript"), given.native, given.javascript, given.platforms, given.out)
+        javascript(
+            Path(folder, "javascript"), given.native, given.javascript, given.platforms, given.out
+        )
         dart(Path(folder, "dart"), given.native, given.out)
 
 

@@ -54,7 +54,10 @@ def test_a_question_is_answered_aloud(load):
         task.push_audio(question())
         task.end_audio()
         events = dict(task)
-    assert [message["role"] for message in events["reply_ended"]["messages"]] == ["user", "assistant"]
+    assert [message["role"] for message in events["reply_ended"]["messages"]] == [
+        "user",
+        "assistant",
+    ]
     assert events["transcript"]["text"] == "What is the capital of France?"
     raw = {"buffer": 0, "sample_rate": 24_000}
     assert "Paris" in ears.run("transcribe", [speakers.speech.tobytes()], audio=raw)["text"]
@@ -69,7 +72,10 @@ def test_it_is_steered_by_name_and_a_failed_turn_is_an_event(load):
         task.control("send", messages=[{"role": "user", "content": "Go."}])
         next(value for name, value in events if name == "words")
         task.control("interrupt")
-        assert next(value for name, value in events if name == "reply_ended")["outcome"] == "interrupted"
+        assert (
+            next(value for name, value in events if name == "reply_ended")["outcome"]
+            == "interrupted"
+        )
         with pytest.raises(LariatError, match="lariat_control has no"):
             task.control("shout")
         task.cancel()

@@ -56,7 +56,9 @@ class Server:
 @contextmanager
 def serve(*flags: str, port: int = 0, key: str = KEY) -> Iterator[Server]:
     command = [str(TARGET / "debug/lariat"), "serve", f"--port={port}", "--json", "--threads=1"]
-    with subprocess.Popen([*command, *flags, f"--api-key={key}"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*command, *flags, f"--api-key={key}"], stdout=subprocess.PIPE
+    ) as process:
         try:
             assert process.stdout
             yield Server(json.loads(process.stdout.readline())["url"])

@@ -5,7 +5,17 @@ import signal
 
 import pytest
 from browsing import (
-    IS_FIREFOX, answered, ask, box, button, last_messages, ready, requests, send, until, visit,
+    IS_FIREFOX,
+    answered,
+    ask,
+    box,
+    button,
+    last_messages,
+    ready,
+    requests,
+    send,
+    until,
+    visit,
 )
 from playwright.sync_api import expect
 from serving import HOTEL_SIGN, KEY, TARGET, generated, serve
@@ -18,7 +28,9 @@ RENDER = """async (text) => {
 
 
 def test_markdown_is_rendered_and_html_stays_text(page):
-    expect(page.locator("#model option")).to_have_text(["markup", "endless", "thinker", "hello", "seer"])
+    expect(page.locator("#model option")).to_have_text(
+        ["markup", "endless", "thinker", "hello", "seer"]
+    )
     send(page, "markup", "What does <script>window.hacked = true</script> do?")
     reply = page.locator(".assistant[aria-busy=false]")
     expect(reply.locator(".speed")).to_contain_text("tokens/s")
@@ -109,7 +121,9 @@ def test_a_picture_goes_to_a_model_that_sees_and_does_not_stop_one_that_cannot(p
     ask(page, "hello", "And now?")
     expect(page.locator(".text").last).to_have_text("Hello there!")
     expect(page.locator(".speed").last).to_contain_text("cannot see the pictures")
-    assert last_messages(page)[0][1].startswith("[A picture was attached here, which you cannot see.]")
+    assert last_messages(page)[0][1].startswith(
+        "[A picture was attached here, which you cannot see.]"
+    )
 
 
 def test_a_message_whose_reply_was_stopped_before_a_word_still_goes_to_the_model(page):
@@ -214,7 +228,11 @@ def test_an_edit_replaces_a_message_and_what_follows_it(page):
     page.keyboard.press("Enter")
     answered(page, 2)
     expect(page.locator(".user")).to_have_text(["One.", "Zwei."])
-    assert last_messages(page) == [("user", "One."), ("assistant", "Hello there!"), ("user", "Zwei.")]
+    assert last_messages(page) == [
+        ("user", "One."),
+        ("assistant", "Hello there!"),
+        ("user", "Zwei."),
+    ]
 
 
 def test_the_system_prompt_and_sampling_reach_the_model(page):

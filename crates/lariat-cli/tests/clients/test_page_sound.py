@@ -10,7 +10,19 @@ import wave
 
 import pytest
 from browsing import (
-    IS_FIREFOX, answered, ask, box, button, last_messages, launch, profile, ready, reload, send, until, visit,
+    IS_FIREFOX,
+    answered,
+    ask,
+    box,
+    button,
+    last_messages,
+    launch,
+    profile,
+    ready,
+    reload,
+    send,
+    until,
+    visit,
 )
 from openai import OpenAI
 from playwright.sync_api import expect
@@ -102,7 +114,16 @@ if not IS_FIREFOX:
 
     def test_chromiums_own_capture_of_a_recording_is_dictated(playwright, server, tmp_path):
         file = tmp_path / "question.wav"
-        padded = ["ffmpeg", "-v", "error", "-i", RECORDING, "-af", "adelay=1000,apad=pad_dur=1", file]
+        padded = [
+            "ffmpeg",
+            "-v",
+            "error",
+            "-i",
+            RECORDING,
+            "-af",
+            "adelay=1000,apad=pad_dur=1",
+            file,
+        ]
         subprocess.run(padded, check=True)
         flag = f"--use-file-for-fake-audio-capture={file}%noloop"
         with launch(playwright, flag) as browser, profile(browser, "capture") as context:

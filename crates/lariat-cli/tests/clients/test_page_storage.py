@@ -4,7 +4,17 @@ import json
 from pathlib import Path
 
 from browsing import (
-    IS_FIREFOX, QUOTA_BYTES, answered, ask, box, button, last_messages, ready, reload, send, visit,
+    IS_FIREFOX,
+    QUOTA_BYTES,
+    answered,
+    ask,
+    box,
+    button,
+    last_messages,
+    ready,
+    reload,
+    send,
+    visit,
 )
 from playwright.sync_api import expect
 from serving import HOTEL_SIGN
@@ -128,7 +138,9 @@ def test_two_tabs_lose_none_of_each_others_changes(page, context, server):
     expect(box(other)).to_have_value("Mine")
 
 
-def test_full_storage_is_reported_and_what_waited_is_saved_once_there_is_room(page, context, server):
+def test_full_storage_is_reported_and_what_waited_is_saved_once_there_is_room(
+    page, context, server
+):
     if not IS_FIREFOX:
         quota = {"origin": server.url, "quotaSize": QUOTA_BYTES}
         context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
@@ -181,7 +193,9 @@ def test_version_1_opens_whole(context, server):
     expect(page.locator("#attachments img")).to_have_count(1)
     exported = export(page, "Café ☕")
     assert [exported[it] for it in ("model", "system", "sampling")] == [
-        "hello", "Be brief.", {"temperature": 0.5},
+        "hello",
+        "Be brief.",
+        {"temperature": 0.5},
     ]
 
 

@@ -187,7 +187,9 @@ def test_speech_cancels_a_response_and_a_truncation_cuts_what_the_model_reads(
     endless_server, question
 ):
     with connect(endless_server, "gpt-realtime") as session:
-        session.update(audio={"input": {"turn_detection": {"type": "server_vad", "create_response": False}}})
+        session.update(
+            audio={"input": {"turn_detection": {"type": "server_vad", "create_response": False}}}
+        )
         session.api.response.create()
         heard = []
         while len(audio_of(heard)) < 4 * 48_000:
@@ -247,23 +249,38 @@ def test_a_cancel_ends_a_response_once_and_the_next_may_follow_at_once(endless_s
             "session.audio.output.voice",
         ),
         (
-            {"type": "session.update", "session": {"instructions": "Lost.", "audio": {"output": {"speed": 9}}}},
+            {
+                "type": "session.update",
+                "session": {"instructions": "Lost.", "audio": {"output": {"speed": 9}}},
+            },
             "session.audio.output.speed",
         ),
         (
-            {"type": "session.update", "session": {"audio": {"input": {"format": {"type": "audio/pcmu"}}}}},
+            {
+                "type": "session.update",
+                "session": {"audio": {"input": {"format": {"type": "audio/pcmu"}}}},
+            },
             "session.audio.input.format.type",
         ),
         (
-            {"type": "session.update", "session": {"audio": {"input": {"transcription": {"language": "elvish"}}}}},
+            {
+                "type": "session.update",
+                "session": {"audio": {"input": {"transcription": {"language": "elvish"}}}},
+            },
             "session.audio.input.transcription.language",
         ),
         ({"type": "conversation.item.delete", "item_id": "none"}, "item_id"),
         (
-            {"type": "conversation.item.create", "item": {"type": "function_call_output", "call_id": "none", "output": ""}},
+            {
+                "type": "conversation.item.create",
+                "item": {"type": "function_call_output", "call_id": "none", "output": ""},
+            },
             "item.call_id",
         ),
-        ({"type": "response.create", "response": {"max_output_tokens": 0}}, "response.max_output_tokens"),
+        (
+            {"type": "response.create", "response": {"max_output_tokens": 0}},
+            "response.max_output_tokens",
+        ),
     ],
 )
 def test_a_bad_event_is_named_changes_nothing_and_leaves_the_socket_open(server, event, param):
@@ -278,7 +295,9 @@ def test_a_bad_event_is_named_changes_nothing_and_leaves_the_socket_open(server,
 
 def test_the_session_and_its_items_are_taken_back_as_they_were_given(server):
     with connect(server, "hello") as session:
-        given = session.update(audio={"output": {"voice": "marin", "speed": 1.25}}, tools=[WEATHER], tool_choice="none")
+        given = session.update(
+            audio={"output": {"voice": "marin", "speed": 1.25}}, tools=[WEATHER], tool_choice="none"
+        )
         assert session.update(**given.to_dict()) == given
         session.update(tools=[], tool_choice="auto")
         first = session.write("Hi.")

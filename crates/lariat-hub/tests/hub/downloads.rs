@@ -201,3 +201,15 @@ fn a_snapshot_that_another_tool_fetched_in_part_is_not_complete() {
         assert_eq!(f.mock.downloads().len(), 4);
     }
 }
+
+#[test]
+fn a_model_that_is_refused_by_name_is_not_downloaded() {
+    for_hub_and_url(|f, source| {
+        let store = f
+            .store_with(|_| ())
+            .checking_names(|name| Err(lariat_core::Error::invalid("cpu", name)));
+        let refusal = store.resolve(source, false, quiet()).unwrap_err();
+        assert!(refusal.to_string().contains(MODEL), "{refusal}");
+        assert!(f.mock.downloads().is_empty());
+    });
+}
