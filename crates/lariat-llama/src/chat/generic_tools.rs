@@ -15,6 +15,9 @@ const BEFORE_NAME: &str = "\n{\"name\": \"";
 const AFTER_NAME: &str = "\", \"arguments\": ";
 /// Arguments are written on one line, so they cannot hold this.
 const CLOSE: &str = "}\n</tool_call>";
+/// Without a question, the smallest models repeat their call. One that asks for the answer stops
+/// larger ones from making a second call that they need.
+const AFTER_RESULTS: &str = "\n\nWhat follows from that?";
 
 /// The conversation with its tools, calls and results written out as ordinary messages. The
 /// text parts that this adds carry their own line breaks.
@@ -43,6 +46,9 @@ pub fn as_plain_chat(messages: &[Message], tools: &[&Tool]) -> Vec<Message> {
             let name = calls.iter().find(|call| call.id == id).map_or("", |call| &call.name);
             message.role = Role::User;
             message.content.insert(0, Part::Text(format!("The tool {name} returned:\n")));
+            if messages.get(index + 1).is_none_or(|next| next.role != Role::Tool) {
+                message.content.push(Part::Text(AFTER_RESULTS.into()));
+            }
         }
         // Many templates insist that the two sides take turns.
         match plain.last_mut() {

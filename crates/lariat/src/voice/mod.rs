@@ -44,7 +44,7 @@ use crate::{ChatSession, Engine, Task};
 ///         session.pull(&mut speech);
 ///         play(&speech);
 ///     }
-///     lariat::Result::Ok(())
+///     Ok::<_, lariat::Error>(())
 /// });
 /// let mut task = task.blocking();
 /// for event in &mut task {
