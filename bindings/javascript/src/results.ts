@@ -31,7 +31,7 @@ function floats(samples: unknown): Float32Array {
   return samples instanceof Float32Array ? samples : Float32Array.from(samples as number[]);
 }
 
-function message({ content, reasoning, tool_calls, ...rest }: Json): Message {
+function message({ content, reasoning, tool_calls = [], ...rest }: Json): Message {
   const parts = (content as Record<string, string | Json>[]).map((part): Part => {
     const { text, image, audio } = part;
     if (typeof text === "string") return text;

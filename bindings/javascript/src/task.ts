@@ -137,7 +137,13 @@ export class Task<T> implements Promise<T>, AsyncIterable<Event> {
 
   /** Skips the events, for as long as no loop is reading them. */
   async #drain(): Promise<void> {
-    while (!this.#ended.signal.aborted && this.#iterators === 0) await this.#step();
+    try {
+      while (!this.#ended.signal.aborted && this.#iterators === 0) await this.#step();
+    } catch (error) {
+      // The app's `onProgress` may throw, and nobody awaits this function.
+      this.cancel();
+      this.#end(Promise.reject(error));
+    }
   }
 
   #step(): Event | Promise<void> | undefined {

@@ -26,6 +26,8 @@ def check_every_call(monkeypatch: pytest.MonkeyPatch) -> None:
     def recording(library: Library, function: str, *arguments: Any) -> int:
         handle: int = create(library, function, *arguments)
         texts = [text.decode() for text in arguments if isinstance(text, bytes)]
+        if function == "start" and calls.get(arguments[0], ("",))[0] == "session_new":
+            function = "session"
         calls[handle] = (function, *texts)
         return handle
 

@@ -24,6 +24,13 @@ def test_each_null_argument_is_refused(library):
         good = {
             "engine_new": [b"{}", out],
             "engine_close": [engine.handle],
+            "engine_free": [engine.handle],
+            "session_new": [engine.handle, b"{}", out],
+            "session_free": [library.create("session_new", engine.handle, b"{}")],
+            "talk": [*[engine.handle] * 3, b'{"sample_rate": 16000}', one, c.c_size_t(1), out],
+            "task_watch": [task.handle, None, None],
+            "pull_audio": [task.handle, (c.c_float * 1)(), c.c_size_t(1), c.byref(c.c_size_t())],
+            "control": [task.handle, b"interrupt", b"{}"],
             "start": [engine.handle, b"status", b"{}", one, c.c_size_t(1), out],
             "manage": [b"list", b"{}", out],
             "poll": [task.handle, c.c_int32(0), c.byref(Event())],
@@ -36,7 +43,7 @@ def test_each_null_argument_is_refused(library):
         }
         for name in SIGNATURES:
             for place, argument in enumerate(good[name]):
-                if isinstance(argument, c.c_size_t | c.c_int32):
+                if argument is None or isinstance(argument, c.c_size_t | c.c_int32):
                     continue
                 arguments = good[name].copy()
                 arguments[place] = 0 if isinstance(argument, int) else None

@@ -26,8 +26,12 @@ FIREFOX_SETTINGS: dict[str, str | float | bool] = {
     "media.navigator.permission.disabled": True,
     "media.navigator.streams.fake": True,
 }
-# What a browser logs of a request that a test has made fail, and of the probe.
-EXPECTED_LOGS = ("Failed to load resource", "ScriptProcessorNode is deprecated")
+# What a browser logs of a request that a test has made fail or has cut off, and of the probe.
+EXPECTED_LOGS = (
+    "Failed to load resource",
+    "WebSocket is closed before the connection is established",
+    "ScriptProcessorNode is deprecated",
+)
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -60,7 +64,8 @@ def profile(browser: Browser, name: str) -> Iterator[BrowserContext]:
             page.screenshot(path=TARGET / f"clients/{name}.png")
     finally:
         context.close()
-    assert [line for line in logged if not any(it in line for it in EXPECTED_LOGS)] == []
+    unexpected = [line for line in logged if not any(it in line for it in EXPECTED_LOGS)]
+    assert not unexpected, unexpected
     assert [it for it in urls if not it.startswith(("http://127.0.0.1:", "data:", "blob:"))] == []
 
 
@@ -101,6 +106,13 @@ def ask(page: Page, model: str, text: str) -> None:
     before = page.locator(".turn").count()
     send(page, model, text)
     answered(page, before + 1)
+
+
+def set_options(page: Page, options: dict[str, str]) -> None:
+    button(page, "Settings").click()
+    for label, value in options.items():
+        page.get_by_label(label).fill(value)
+    button(page, "Save").click()
 
 
 def requests(page: Page) -> Any:

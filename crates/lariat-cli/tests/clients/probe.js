@@ -30,8 +30,9 @@ AudioNode.prototype.connect = function (to) {
 
 // The browser's own stand-in for a microphone cannot be told when to speak, so this one replaces
 // its sound. The real call is still made, so the page's constraints and permission are checked.
-const getUserMedia = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-navigator.mediaDevices.getUserMedia = async (constraints) => {
+const devices = navigator.mediaDevices ?? {};
+const getUserMedia = devices.getUserMedia?.bind(devices);
+devices.getUserMedia = async (constraints) => {
   let stream = await getUserMedia(constraints);
   if (!probe.usesDevice) {
     for (const track of stream.getTracks()) track.stop();

@@ -14,11 +14,12 @@ from browsing import (
     ready,
     requests,
     send,
+    set_options,
     until,
     visit,
 )
 from playwright.sync_api import expect
-from serving import HOTEL_SIGN, KEY, TARGET, generated, serve
+from serving import HOTEL_SIGN, KEY, SMOLVLM, TARGET, generated, serve
 
 RENDER = """async (text) => {
   const node = document.createElement("div");
@@ -102,20 +103,20 @@ def attach(page, *files):
     expect(page.locator("#attachments img")).to_have_count(len(files))
 
 
-def limit_tokens(page):
-    button(page, "Settings").click()
-    page.get_by_label("Token limit").fill("4")
-    button(page, "Save").click()
+@pytest.fixture
+def smolvlm():
+    with serve(*generated("hello"), f"--model=seer={SMOLVLM}", "--image-tokens=64") as running:
+        yield running
 
 
-def test_a_picture_goes_to_a_model_that_sees_and_does_not_stop_one_that_cannot(page):
+def test_a_picture_goes_to_a_model_that_sees_and_does_not_stop_one_that_cannot(context, smolvlm):
+    page = ready(visit(context, smolvlm))
     expect(page.get_by_label("Attach images")).to_be_hidden()
-    limit_tokens(page)
+    set_options(page, {"Token limit": "20", "Temperature": "0"})
     attach(page, HOTEL_SIGN, HOTEL_SIGN)
     page.get_by_alt_text("Remove image 1").click()
     ask(page, "seer", "What word is written?")
-    [(_, content)] = last_messages(page)
-    assert [part["type"] for part in content] == ["image_url", "text"]
+    expect(page.locator(".text")).to_contain_text("hotel", ignore_case=True)
     expect(page.locator(".user img")).to_have_count(1)
 
     ask(page, "hello", "And now?")
@@ -184,7 +185,7 @@ def test_a_refused_message_returns_to_the_box(page, tmp_path):
     (tmp_path / "cut.png").write_bytes(HOTEL_SIGN.read_bytes()[:40])
     attach(page, tmp_path / "cut.png")
     send(page, "seer", "What is this?")
-    expect(page.get_by_role("alert")).to_contain_text("image")
+    expect(page.get_by_role("alert")).to_contain_text("the PNG is cut short")
     expect(box(page)).to_have_value("What is this?")
     page.get_by_alt_text("Remove image 1").click()
     ask(page, "hello", "Hi.")

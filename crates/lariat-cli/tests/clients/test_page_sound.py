@@ -21,6 +21,7 @@ from browsing import (
     ready,
     reload,
     send,
+    set_options,
     until,
     visit,
 )
@@ -54,13 +55,6 @@ def singer(context, endless_server):
     return page
 
 
-def set_options(page, options):
-    button(page, "Settings").click()
-    for label, value in options.items():
-        page.get_by_label(label).fill(value)
-    button(page, "Save").click()
-
-
 def say(page):
     until(lambda: is_microphone_on(page))
     page.evaluate("(bytes) => probe.say(bytes)", list(RECORDING.read_bytes()))
@@ -80,7 +74,8 @@ def start_reading(page):
 
 
 def words(text):
-    return re.findall(r"[a-z]+", text.lower())
+    # Spoken, "France is" and "France's" are the same.
+    return re.findall(r"[a-z]+", text.lower().replace("'s", " is"))
 
 
 def played_words(page, server):
