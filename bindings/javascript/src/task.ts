@@ -140,7 +140,7 @@ export class Task<T> implements Promise<T>, AsyncIterable<Event> {
     try {
       while (!this.#ended.signal.aborted && this.#iterators === 0) await this.#step();
     } catch (error) {
-      // The app's `onProgress` may throw, and nobody awaits this function.
+      // Nobody awaits this function, so the error would end the app and not the task.
       this.cancel();
       this.#end(Promise.reject(error));
     }

@@ -1,6 +1,7 @@
 // Starts the page.
 
 import { restoreChats } from "./chats.js";
+import { ignoreSecondClicks } from "./clicks.js";
 import { findModels } from "./models.js";
 import { silence } from "./sound/owner.js";
 import { state, views } from "./state.js";
@@ -13,17 +14,7 @@ import { drawStatus } from "./views/status.js";
 // The log comes last, since it keeps its end in view in the room that the others leave.
 views.push(drawHeader, drawList, drawStatus, drawComposer, drawLog);
 
-// A click changes what is under the pointer, so the second of a pair would undo it or do something else.
-document.addEventListener(
-  "click",
-  (event) => {
-    if (event.detail < 2 || !(event.target instanceof Element && event.target.closest("button")))
-      return;
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
+ignoreSecondClicks();
 document.onkeydown = ({ key, isComposing }) => {
   if (key !== "Escape" || isComposing || document.querySelector("dialog[open]")) return;
   state.running?.controller.abort();

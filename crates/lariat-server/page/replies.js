@@ -66,8 +66,8 @@ async function generate(chat, turn, onProgress) {
       onProgress?.({ ...reply, notes: [...reply.notes, "Unfinished"] });
     }
   } catch (thrown) {
-    if (signal.aborted) reply.notes.push("Stopped");
-    else error = thrown;
+    reply.notes.push(signal.aborted ? "Stopped" : "Unfinished");
+    if (!signal.aborted) error = thrown;
   }
   state.running = undefined;
   state.announcement = error ? "" : signal.aborted ? "Stopped" : reply.text;

@@ -14,6 +14,7 @@ from serving import KEY, TARGET, Server
 PATIENCE_MS = 60_000
 IS_FIREFOX = os.environ.get("BROWSER_KIND") == "firefox"
 QUOTA_BYTES = 8 << 20
+DOWNLOADS = TARGET / "clients/downloads"
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -36,15 +37,20 @@ EXPECTED_LOGS = (
 expect.set_options(timeout=PATIENCE_MS)
 
 
-def launch(playwright: Playwright, *chromium_flags: str) -> Browser:
+def launch(playwright: Playwright, *chromium_flags: str, is_dark: bool = False) -> Browser:
     name = "firefox" if IS_FIREFOX else "chromium"
     path = os.environ.get(name.upper()) or shutil.which(name)
     assert path, f"install {name}, or name it in {name.upper()}"
     if IS_FIREFOX:
         return playwright.firefox.launch(
-            channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX_SETTINGS
+            channel="moz-firefox",
+            executable_path=path,
+            downloads_path=DOWNLOADS,
+            # Playwright cannot emulate a theme there.
+            firefox_user_prefs=FIREFOX_SETTINGS | {"ui.systemUsesDarkTheme": int(is_dark)},
         )
-    return playwright.chromium.launch(executable_path=path, args=[*CHROMIUM_FLAGS, *chromium_flags])
+    flags = [*CHROMIUM_FLAGS, *chromium_flags]
+    return playwright.chromium.launch(executable_path=path, downloads_path=DOWNLOADS, args=flags)
 
 
 @contextmanager
@@ -60,11 +66,12 @@ def profile(browser: Browser, name: str) -> Iterator[BrowserContext]:
     context.on("request", lambda request: urls.append(request.url))
     try:
         yield context
+        unexpected = [line for line in logged if not any(it in line for it in EXPECTED_LOGS)]
+        # This comes last, since Playwright adds a style for it that the policy forbids.
         for page in context.pages[:1]:
             page.screenshot(path=TARGET / f"clients/{name}.png")
     finally:
         context.close()
-    unexpected = [line for line in logged if not any(it in line for it in EXPECTED_LOGS)]
     assert not unexpected, unexpected
     assert [it for it in urls if not it.startswith(("http://127.0.0.1:", "data:", "blob:"))] == []
 

@@ -1,7 +1,7 @@
 """The page on a phone, by keyboard alone, and as axe and a screen reader see it."""
 
 import pytest
-from browsing import answered, ask, box, button, send
+from browsing import answered, ask, box, button, launch, profile, ready, send, visit
 from playwright.sync_api import expect
 from serving import HOTEL_SIGN, TARGET
 
@@ -43,12 +43,14 @@ def every_view(page):
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_nothing(page, theme):
-    page.emulate_media(color_scheme=theme)
-    assert page.evaluate(f"matchMedia('(prefers-color-scheme: {theme})').matches")
-    page.evaluate(f"() => {{ {AXE.read_text()} }}")
-    for _ in every_view(page):
-        assert page.evaluate(VIOLATIONS) == []
+def test_axe_finds_nothing(playwright, server, theme):
+    with launch(playwright, is_dark=theme == "dark") as browser, profile(browser, theme) as context:
+        page = ready(visit(context, server))
+        page.emulate_media(color_scheme=theme)
+        assert page.evaluate(f"matchMedia('(prefers-color-scheme: {theme})').matches")
+        page.evaluate(f"() => {{ {AXE.read_text()} }}")
+        for _ in every_view(page):
+            assert page.evaluate(VIOLATIONS) == []
 
 
 def test_it_fits_a_phone_and_its_targets_fit_a_finger(page):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from browsing import (
+    DOWNLOADS,
     IS_FIREFOX,
     QUOTA_BYTES,
     answered,
@@ -14,6 +15,7 @@ from browsing import (
     ready,
     reload,
     send,
+    until,
     visit,
 )
 from playwright.sync_api import expect
@@ -55,15 +57,17 @@ def delete(page, title):
 
 
 def export(page, title):
+    def saved():
+        files = [it for it in DOWNLOADS.rglob("*") if it.suffix not in (".part", ".crdownload")]
+        return {it for it in files if it.is_file() and it.stat().st_size}
+
+    before = saved()
     manage(page, title)
-    page.evaluate(
-        "() => { const make = URL.createObjectURL; URL.createObjectURL = (it) => make(probe.file = it) }"
-    )
-    with page.expect_download() as download:
-        button(page, "Export").click()
-    assert download.value.suggested_filename.endswith(".json")
+    button(page, "Export").click()
+    until(lambda: saved() - before)
+    [file] = saved() - before
     button(page, "Close").click()
-    return json.loads(page.evaluate("probe.file.text()"))
+    return json.loads(file.read_bytes())
 
 
 def test_a_reload_keeps_the_conversation_the_draft_and_a_reply_that_was_coming(page):

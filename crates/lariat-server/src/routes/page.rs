@@ -23,8 +23,9 @@ const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml" => ["icon.svg"],
     "text/css; charset=utf-8" => ["style.css"],
     SCRIPT => [
-        "api.js", "app.js", "chats.js", "database.js", "dom.js", "key.js", "markdown.js",
-        "models.js", "problems.js", "prompt.js", "replies.js", "saving.js", "state.js",
+        "api.js", "app.js", "chats.js", "clicks.js", "database.js", "dom.js", "key.js",
+        "markdown.js", "models.js", "problems.js", "prompt.js", "replies.js", "saving.js",
+        "state.js",
         "sound/capture.js", "sound/dictation.js", "sound/microphone.js", "sound/owner.js",
         "sound/playback.js", "sound/reading.js", "sound/voice.js",
         "views/composer.js", "views/header.js", "views/list.js", "views/log.js",
