@@ -19,9 +19,10 @@ static_library() {
   local object=$CARGO_TARGET_DIR/lariat.o tools=${CC%gcc} wanted
   mapfile -t wanted < <(grep -o 'lariat_[a-z_]*(' crates/lariat-c/include/lariat.h | sed 's/^/--undefined=/; s/($//')
   "${tools}ld" --relocatable --gc-sections --force-group-allocation "${wanted[@]}" -o "$object" "$1" "$static_cxx/libstdc++.a"
+  "${tools}objcopy" --remove-section='.llvm*' --strip-debug "$object"
   # A symbol that C++ marks as unique can be made local only once it is weak.
   nm "$object" | awk '$2 == "u" { print $3 }' >"$object.unique"
-  "${tools}objcopy" --weaken-symbols="$object.unique" --remove-section='.llvm*' --strip-debug "$object"
+  "${tools}objcopy" --weaken-symbols="$object.unique" "$object"
   "${tools}objcopy" --wildcard --keep-global-symbol='lariat_*' "$object"
   ! nm --extern-only --defined-only "$object" | grep -v ' lariat_' || fail "the static library exports those symbols"
   "${tools}ar" rcsD "$2" "$object"

@@ -17,11 +17,11 @@ use crate::{Checkpoint, Entry, Resolved, Settings, hub, local, redact};
 pub struct Store {
     settings: Settings,
     client: Client,
-    check_name: CheckName,
+    check_file: CheckFile,
 }
 
-/// Can refuse a model by the name of a file that is about to be downloaded.
-pub type CheckName = fn(&str) -> Result<()>;
+/// Can refuse a model by a file that is about to be downloaded: by its name, or by those beside it.
+pub type CheckFile = fn(&Path) -> Result<()>;
 
 impl Store {
     /// A store with [`Settings::from_env`].
@@ -35,13 +35,13 @@ impl Store {
         let absolute = |name, dir| path::absolute(dir).map_err(|error| Error::invalid(name, error));
         settings.home = absolute("LARIAT_HOME", settings.home)?;
         settings.hub_cache = absolute("HF_HUB_CACHE", settings.hub_cache)?;
-        Ok(Self { client: Client::new(&settings)?, settings, check_name: |_| Ok(()) })
+        Ok(Self { client: Client::new(&settings)?, settings, check_file: |_| Ok(()) })
     }
 
-    /// The same store, which downloads nothing of a model if `check_name` refuses one of its files.
+    /// The same store, which downloads no more of a model once `check_file` refuses one of its files.
     #[must_use]
-    pub fn checking_names(self, check_name: CheckName) -> Self {
-        Self { check_name, ..self }
+    pub fn checking_files(self, check_file: CheckFile) -> Self {
+        Self { check_file, ..self }
     }
 
     /// Lariat's own folder.
@@ -88,7 +88,7 @@ impl Store {
                 match entry.cached().filter(|_| use_cache || url.pin.is_some()) {
                     Some(resolved) => Ok(resolved),
                     None if self.is_offline() => Err(entry.offline_error()),
-                    None => entry.download(&self.client, refresh, self.check_name, monitor),
+                    None => entry.download(&self.client, refresh, self.check_file, monitor),
                 }
             }
             Source::Hub(source) => {
@@ -96,7 +96,7 @@ impl Store {
                 match if use_cache { pull.cached(self.is_offline())? } else { None } {
                     Some(resolved) => Ok(resolved),
                     None if self.is_offline() => Err(pull.offline_error()),
-                    None => pull.download(&self.client, self.check_name, check),
+                    None => pull.download(&self.client, self.check_file, check),
                 }
             }
         }

@@ -12,7 +12,7 @@ use crate::digest::{Checksum, short_hash};
 use crate::home::{Home, RECORD};
 use crate::net::{Client, Transfer, printable};
 use crate::source::{Pin, Source, UrlSource, parse_http};
-use crate::store::CheckName;
+use crate::store::CheckFile;
 use crate::{Entry, Resolved, disk, shards};
 
 /// Leaves room for shard numbers within every file system's 255 bytes.
@@ -80,10 +80,10 @@ impl<'a> UrlEntry<'a> {
         &self,
         client: &Client,
         refresh: bool,
-        check_name: CheckName,
+        check_file: CheckFile,
         monitor: Monitor,
     ) -> Result<Resolved> {
-        self.shards.iter().try_for_each(|(_, name)| check_name(name))?;
+        self.shards.iter().try_for_each(|(_, name)| check_file(&self.dir.join(name)))?;
         if matches!(self.url.pin, Some(Pin::Id(_))) {
             let source = self.source();
             let cause = "the query of its URL was not stored; give the full URL to download it";

@@ -11,9 +11,8 @@ use crate::{Storage, import, providers};
 
 /// Uses what is cached without asking the network.
 pub fn fetch(storage: &Storage, model: &ModelConfig, monitor: Monitor) -> Result<LoadSpec> {
-    let check_name =
-        |name: &str| if name.to_lowercase().ends_with(".gguf") { check_cpu() } else { Ok(()) };
-    fetch_from(&storage.open()?.checking_names(check_name), model, false, monitor)
+    // A pull may fill a cache for another machine, so only a load minds this one's CPU.
+    fetch_from(&storage.open()?.checking_files(check_cpu_for), model, false, monitor)
 }
 
 /// With `refresh`, looks for a newer revision of what is cached.
@@ -24,12 +23,7 @@ pub fn fetch_from(
     monitor: Monitor,
 ) -> Result<LoadSpec> {
     let mut name = None;
-    // A pull may fill a cache for another machine, so only a load minds this one's CPU.
-    let check = |dir: &Path| match !refresh && provider_of_folder(dir)?.is_none() {
-        true => check_cpu().and_then(|()| check_checkpoint(dir)),
-        false => check_checkpoint(dir),
-    };
-    let resolved = store.resolve_checked(&model.source, refresh, monitor, &check)?;
+    let resolved = store.resolve_checked(&model.source, refresh, monitor, &check_checkpoint)?;
     let (provider, weights, found_projector) = match resolved {
         Resolved::Checkpoint(checkpoint) => match provider_of_folder(&checkpoint.dir)? {
             Some(provider) => (provider, unimported_files(provider, &checkpoint, model)?, None),
@@ -94,10 +88,16 @@ pub fn check_checkpoint(dir: &Path) -> Result<()> {
         .map_or_else(|| import::check(dir), |provider| provider.check_folder(dir))
 }
 
-/// Refuses a CPU that this build's llama.cpp cannot run on, before gigabytes are fetched for it.
-fn check_cpu() -> Result<()> {
-    #[cfg(feature = "llama")]
-    lariat_llama::check_cpu()?;
+/// Refuses weights for llama.cpp on a CPU that it cannot run on. A checkpoint's `config.json` tells
+/// whether it is for llama.cpp, so that much is downloaded first.
+fn check_cpu_for(file: &Path) -> Result<()> {
+    let is = |kind| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(kind));
+    let folder = file.parent().filter(|it| is("safetensors") && it.join("config.json").exists());
+    let is_imported = folder.map(provider_of_folder).transpose()?.is_some_and(|it| it.is_none());
+    if is("gguf") || is_imported {
+        #[cfg(feature = "llama")]
+        lariat_llama::check_cpu()?;
+    }
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::lock::Lock;
 use crate::net::{Client, Transfer};
 use crate::select::{Selection, select};
 use crate::source::{HubSource, Part};
-use crate::store::CheckName;
+use crate::store::CheckFile;
 use crate::{Resolved, shards, voices};
 
 pub(crate) struct Pull<'a> {
@@ -104,7 +104,7 @@ impl<'a> Pull<'a> {
     pub fn download(
         &self,
         client: &Client,
-        check_name: CheckName,
+        check_file: CheckFile,
         check: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<Resolved> {
         let api = Api { client, source: self.source, monitor: self.monitor };
@@ -112,7 +112,7 @@ impl<'a> Pull<'a> {
         let mut snapshot = self.cache.snapshot(&commit);
         let listing = snapshot.listing.take().map_or_else(|| api.listing(&commit), Ok)?;
         let selection = self.select(&listing)?;
-        selection.names().into_iter().try_for_each(check_name)?;
+        selection.names().into_iter().try_for_each(|name| check_file(&snapshot.dir.join(name)))?;
         if disk::is_read_only(&self.cache.dir) {
             snapshot.listing = Some(listing);
             return self.already_there(&snapshot, &selection);
@@ -133,6 +133,7 @@ impl<'a> Pull<'a> {
         if let Selection::Checkpoint { metadata, weights } = &selection {
             for name in metadata {
                 self.place(&snapshot, name, Some(&api))?;
+                weights.iter().try_for_each(|name| check_file(&snapshot.dir.join(name)))?;
             }
             if !weights.iter().all(|name| snapshot.has(name)) {
                 check(&snapshot.dir)?;

@@ -207,7 +207,7 @@ fn a_model_that_is_refused_by_name_is_not_downloaded() {
     for_hub_and_url(|f, source| {
         let store = f
             .store_with(|_| ())
-            .checking_names(|name| Err(lariat_core::Error::invalid("cpu", name)));
+            .checking_files(|file| Err(lariat_core::Error::invalid("cpu", file.display())));
         let refusal = store.resolve(source, false, quiet()).unwrap_err();
         assert!(refusal.to_string().contains(MODEL), "{refusal}");
         assert!(f.mock.downloads().is_empty());

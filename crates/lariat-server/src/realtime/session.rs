@@ -40,14 +40,15 @@ pub struct Session {
 
 impl Session {
     pub fn new(app: &Arc<App>, models: Models) -> Result<Self> {
-        let listener = models.recognizer.iter().map(|it| Listener::new(&it.engine, SAMPLE_RATE));
+        let listener =
+            models.recognizer.as_ref().ok().map(|it| Listener::new(&it.engine, SAMPLE_RATE));
         let mut session = Self {
             outbox: Outbox::default(),
             app: Arc::clone(app),
             id: new_id("sess"),
             settings: Settings::new(models.voice.is_ok()),
             conversation: Conversation::default(),
-            listener: listener.last().transpose()?,
+            listener: listener.transpose()?,
             models,
             turn_id: None,
             unwritten: VecDeque::new(),
