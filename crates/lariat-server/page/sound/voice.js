@@ -184,9 +184,15 @@ async function capture(context, microphone, onSound) {
   const mono = /** @type {const} */ ({ channelCount: 1, channelCountMode: "explicit" });
   const node = new AudioWorkletNode(context, "capture", { ...mono, numberOfOutputs: 0 });
   node.port.onmessage = ({ data }) => onSound(data);
-  // What the lower rate cannot hold would come back as noise among the speech.
-  const lowPass = () => new BiquadFilterNode(context, { type: "lowpass", frequency: 9000 });
-  context.createMediaStreamSource(microphone).connect(lowPass()).connect(lowPass()).connect(node);
+  // What the lower rate cannot hold would come back as noise among the speech. These two values
+  // of Q make a Butterworth filter. The default one has a peak, which makes a hiss louder.
+  const lowPass = (/** @type {number} */ Q) =>
+    new BiquadFilterNode(context, { type: "lowpass", frequency: 9000, Q });
+  context
+    .createMediaStreamSource(microphone)
+    .connect(lowPass(-5.33))
+    .connect(lowPass(2.32))
+    .connect(node);
 }
 
 export async function toggleVoice() {

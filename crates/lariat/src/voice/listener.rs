@@ -20,8 +20,7 @@ use crate::{Engine, Task};
 const LONGEST_TURN: Duration = Duration::from_secs(300);
 /// The detector reports speech once it has lasted, so this much more is kept than a turn needs.
 const DETECTION_DELAY: Duration = Duration::from_secs(1);
-/// How much of the pause after a turn the recogniser gets. A draft waits for it, since the detector
-/// can take a last hiss for silence, and "France" without it is heard as "friends".
+/// How much of the silence after a turn the recogniser gets, if it has arrived.
 const TAIL: Duration = Duration::from_millis(200);
 /// A word or two is little to go by, so a shorter turn keeps the language of the last long one.
 const TELLS_LANGUAGE: Duration = Duration::from_millis(1500);
@@ -158,11 +157,10 @@ impl Listener {
         // Pauses inside one push are already over, so only the last is worth a draft.
         let detection = self.detection.as_ref();
         let pause = detection.and_then(|it| Some(it.origin + it.detector.pause()?));
-        let pause = pause.filter(|&pause| self.now() >= pause + TAIL);
         if pause != self.draft.as_ref().map(|draft| draft.pause) {
             self.cancel_draft();
             self.draft = pause.map(|pause| {
-                let task = self.recognize(self.index(pause + TAIL).saturating_sub(self.dropped));
+                let task = self.recognize(self.audio.len());
                 Draft { pause, task, is_reported: false }
             });
         }

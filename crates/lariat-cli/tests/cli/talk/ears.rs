@@ -138,23 +138,3 @@ fn a_cough_that_silero_takes_for_speech_is_no_turn_and_a_word_with_no_clear_vowe
     assert_eq!(reports(&cough()), [""; 0]);
     assert_eq!(reports(&creak), ["<", ">", "Stop."]);
 }
-
-#[test]
-fn a_turn_that_is_recognised_in_its_pause_keeps_its_last_sound() {
-    let (recognizer, sound) = (load(WHISPER_BASE), [question(), vec![0.0; SECOND]].concat());
-    // In one push the pause is over at once, so there is no draft.
-    let [live, whole] = [10 * MS, sound.len()].map(|piece| {
-        let mut listener = Listener::new(&recognizer, 16_000).unwrap();
-        listener.detect(Some((VoiceSessionOptions::new().detector(), Listener::PREFIX))).unwrap();
-        sound.chunks(piece).for_each(|piece| listener.push(piece).unwrap());
-        let (context, mut heard) = (&mut Context::from_waker(Waker::noop()), None);
-        eventually(|| {
-            if let Poll::Ready(Heard::Transcribed(transcript)) = listener.poll(context) {
-                heard = Some(transcript.unwrap());
-            }
-            heard.is_some()
-        });
-        heard.map(|transcript| (transcript.text, transcript.duration))
-    });
-    assert_eq!(live, whole);
-}
