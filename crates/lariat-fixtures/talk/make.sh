@@ -18,3 +18,7 @@ say es "Muchas gracias por la información. Es muy importante para mi familia." 
 lariat speak "What is the capital of France?" --seed 1 -o - \
     -m hf://rhasspy/piper-voices/en/en_US/john/medium/en_US-john-medium.onnx |
     ffmpeg -v error -y -i - -ar 16000 -c:a libopus -b:a 32k -fflags +bitexact question.ogg
+# A browser's sound differs from run to run, and whisper-base then hears John's "France" as "friends" at times.
+lariat speak "What is the capital of France?" --seed 3 -o - \
+    -m hf://rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx |
+    ffmpeg -v error -y -i - -ar 16000 -c:a libopus -b:a 32k -fflags +bitexact clear-question.ogg

@@ -30,7 +30,7 @@ from playwright.sync_api import expect
 from serving import CRATES, KEY, LONG_CONTEXT, PIPER, SMOLLM2, WHISPER, generated, serve
 
 QUESTION = "What is the capital of France?"
-RECORDING = CRATES / "lariat-fixtures/talk/question.ogg"
+RECORDING = CRATES / "lariat-fixtures/talk/clear-question.ogg"
 SPEECH = [f"--model=ears={WHISPER}", f"--model=voice={PIPER}"]
 
 
