@@ -59,9 +59,9 @@ def python(work: Path, native: Path | None, out: Path) -> None:
         out,
         work,
     )
-    # It has no extension module, so one wheel serves every CPython from 3.10 on.
+    # It has no extension module, so one wheel serves every CPython from 3.11 on.
     tags = [
-        "--python-tag=cp310",
+        "--python-tag=cp311",
         "--abi-tag=abi3",
         f"--platform-tag={WHEEL_TAGS[f'{SYSTEM}-{CPU}']}",
     ]
