@@ -44,6 +44,8 @@ impl AtomicFile {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        self.rename.map_or(Ok(()), |(temporary, target)| Ok(temporary.persist(target)?))
+        let Some((mut temporary, target)) = self.rename else { return Ok(()) };
+        // Unlike tempfile's, this rename takes long paths on Windows, and files that are open.
+        fs::rename(&temporary, target).map(|()| temporary.disable_cleanup(true))
     }
 }

@@ -23,21 +23,32 @@ pub enum OnInterrupt {
     CancelOnly,
 }
 
-pub fn install() -> std::io::Result<()> {
-    let handler = || {
-        let current = CURRENT.lock().take();
-        let exits = !matches!(current, Some((_, OnInterrupt::CancelOnly)));
-        EXITING.fetch_or(exits, Ordering::SeqCst);
-        if let Some((stop, _)) = current {
-            stop();
-            if !exits {
-                return;
-            }
-            std::thread::sleep(ORDERLY_EXIT);
-        }
-        std::process::exit(EXIT_CODE.into());
+pub fn install() -> io::Result<()> {
+    ctrlc::set_handler(handle).map_err(io::Error::other)
+}
+
+/// Has this process interrupted, as by Ctrl-C, once its parent has gone.
+pub fn when_parent_ends() -> io::Result<()> {
+    let wait_for_parent = crate::process::watch_parent()?;
+    let watch = move || {
+        wait_for_parent();
+        handle();
     };
-    ctrlc::set_handler(handler).map_err(io::Error::other)
+    std::thread::Builder::new().name("lariat-parent".into()).spawn(watch).map(drop)
+}
+
+fn handle() {
+    let current = CURRENT.lock().take();
+    let exits = !matches!(current, Some((_, OnInterrupt::CancelOnly)));
+    EXITING.fetch_or(exits, Ordering::SeqCst);
+    if let Some((stop, _)) = current {
+        stop();
+        if !exits {
+            return;
+        }
+        std::thread::sleep(ORDERLY_EXIT);
+    }
+    std::process::exit(EXIT_CODE.into());
 }
 
 pub fn is_exiting() -> bool {

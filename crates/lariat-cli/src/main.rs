@@ -13,6 +13,9 @@ mod logging;
 mod model_args;
 mod model_names;
 mod output;
+#[cfg_attr(windows, path = "process/windows.rs")]
+#[cfg_attr(unix, path = "process/unix.rs")]
+mod process;
 mod progress;
 mod raw_samples;
 mod reply_display;

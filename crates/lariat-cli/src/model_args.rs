@@ -55,7 +55,7 @@ pub struct ModelArgs {
     #[arg(long)]
     overcommit: bool,
     /// Whether native code runs in this process or in a child
-    #[arg(long, default_value = if cfg!(unix) { "process" } else { "thread" })]
+    #[arg(long, default_value = "process")]
     isolation: IsolationArg,
     /// Give up on getting the model ready, or on any one request, after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]

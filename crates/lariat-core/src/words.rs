@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use icu_segmenter::WordSegmenter;
-
 /// Whether this belongs to a script that has no spaces between its words.
 pub fn is_unspaced(character: char) -> bool {
     matches!(character,
@@ -19,12 +17,24 @@ pub(crate) fn meets_unspaced(before: &str, after: &str) -> bool {
     before.ends_with(is_unspaced) || after.starts_with(is_unspaced)
 }
 
+/// The byte at which each word or gap starts, and the text's length.
+#[cfg(not(target_os = "emscripten"))]
+pub(crate) fn word_bounds(text: &str) -> Vec<usize> {
+    icu_segmenter::WordSegmenter::new_auto(Default::default()).segment_str(text).collect()
+}
+
+/// A Worker does not start in a browser that could fail at this.
+#[cfg(target_os = "emscripten")]
+pub(crate) fn word_bounds(text: &str) -> Vec<usize> {
+    lariat_browser::word_bounds(text).unwrap_or_else(|_| vec![0, text.len()])
+}
+
 /// The bytes of each word of `text`. Punctuation goes with the word that it opens or closes, so
 /// only white space is left out.
 pub fn word_ranges(text: &str) -> Vec<Range<usize>> {
     const OPENERS: [char; 14] =
         ['(', '[', '«', '“', '‘', '¿', '¡', '「', '『', '（', '《', '〈', '【', '„'];
-    let bounds: Vec<_> = WordSegmenter::new_auto(Default::default()).segment_str(text).collect();
+    let bounds = word_bounds(text);
     let (mut words, mut is_spoken) = (Vec::<Range<usize>>::new(), false);
     for pair in bounds.windows(2) {
         let (before, part) = (&text[..pair[0]], &text[pair[0]..pair[1]]);

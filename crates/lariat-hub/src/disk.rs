@@ -1,5 +1,6 @@
 //! File operations that survive a crash, with errors that name the file.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -11,12 +12,18 @@ use walkdir::WalkDir;
 
 use crate::wait::Background;
 
+const REPLACED: &str = "replaced";
+
 pub(crate) trait IoContext<T> {
     fn context(self, verb: &str, path: &Path) -> Result<T>;
 }
 
 impl<T> IoContext<T> for io::Result<T> {
     fn context(self, verb: &str, path: &Path) -> Result<T> {
+        #[cfg(target_os = "emscripten")]
+        if self.as_ref().is_err_and(|error| error.kind() == ErrorKind::StorageFull) {
+            return Err(crate::browser_limits::full_storage(&format!("{verb} {}", path.display())));
+        }
         self.map_err(|error| Error::download(format!("cannot {verb} {}: {error}", path.display())))
     }
 }
@@ -94,7 +101,10 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
         .make_in(create_parent(path)?, |temporary| File::create_new(temporary))
         .and_then(|mut file| {
             file.write_all(contents)?;
-            Ok(file.persist(path).map(drop)?)
+            // Unlike tempfile's, this rename takes long paths on Windows, and files that are open.
+            fs::rename(file.path(), path)?;
+            file.disable_cleanup(true);
+            Ok(())
         })
         .context("write", path)
 }
@@ -105,18 +115,57 @@ pub(crate) fn publish(finished: &Path, destination: &Path, cancel: &CancelToken)
     let flush = Background::spawn(move |result| drop(result.send(file.sync_all())))?;
     flush.next(cancel)?.context("write", finished)?;
     create_parent(destination)?;
-    fs::rename(finished, destination).context("create", destination)
+    if cfg!(windows) {
+        replace_by_moving_aside(finished, destination)
+    } else {
+        fs::rename(finished, destination)
+    }
+    .context("create", destination)
+}
+
+/// Windows neither replaces nor deletes a file that is mapped, but lets it be renamed. What is
+/// moved aside is deleted by the first replacement after its model has been unloaded.
+fn replace_by_moving_aside(finished: &Path, destination: &Path) -> io::Result<()> {
+    let aside = |number: usize| destination.with_added_extension(format!("{number}.{REPLACED}"));
+    let replaced = fs::rename(finished, destination).or_else(|refusal| {
+        let free = (0..).map(aside).find(|path| !path.exists()).unwrap_or_default();
+        fs::rename(destination, &free).map_err(|_| refusal)?;
+        fs::rename(finished, destination).inspect_err(|_| drop(fs::rename(&free, destination)))
+    });
+    let beside = destination.parent().and_then(|dir| children(dir).ok()).unwrap_or_default();
+    for old in beside.iter().filter(|file| file.extension().is_some_and(|it| it == REPLACED)) {
+        let _ = fs::remove_file(old);
+    }
+    replaced
+}
+
+/// The bytes at or under a path. A file with several hard links counts once.
+pub(crate) fn stored_bytes(path: &Path) -> u64 {
+    let mut by_size = BTreeMap::<u64, Vec<PathBuf>>::new();
+    for file in files_under(path) {
+        let Some(about) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
+            continue;
+        };
+        let seen = by_size.entry(about.len()).or_default();
+        if !seen.iter().any(|other| same_file::is_same_file(other, &file).unwrap_or(false)) {
+            seen.push(file);
+        }
+    }
+    by_size.iter().map(|(size, files)| size * files.len() as u64).sum()
 }
 
 /// Deletes a file, link or folder if it is there, and returns the bytes freed. Follows no link.
 pub(crate) fn remove(path: &Path) -> Result<u64> {
-    let metadata = files_under(path).into_iter().filter_map(|file| file.symlink_metadata().ok());
-    let bytes = metadata.filter(fs::Metadata::is_file).map(|metadata| metadata.len()).sum();
+    let bytes = stored_bytes(path);
     let removed = path.symlink_metadata().and_then(|metadata| {
         if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
     });
     match removed {
         Err(error) if is_absent(&error) => Ok(0),
+        Err(error) if cfg!(windows) && is_forbidden(&error) => Err(Error::download(format!(
+            "cannot remove {}: {error}; Windows keeps a model's file while a program has it loaded",
+            path.display()
+        ))),
         removed => removed.context("remove", path).map(|()| bytes),
     }
 }
@@ -127,4 +176,27 @@ fn is_forbidden(error: &io::Error) -> bool {
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+#[test]
+fn a_file_with_two_hard_links_is_freed_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name| folder.path().join(name);
+    fs::write(file("blob"), "12345").unwrap();
+    fs::write(file("other"), "12345").unwrap();
+    fs::hard_link(file("blob"), file("snapshot")).unwrap();
+    assert_eq!(remove(folder.path()), Ok(10));
+}
+
+#[test]
+fn a_destination_that_cannot_be_replaced_is_moved_aside() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name| folder.path().join(name);
+    // No system renames a file over a folder.
+    fs::create_dir(file("a.gguf")).unwrap();
+    fs::write(file("b.gguf.0.replaced"), "unloaded since").unwrap();
+    fs::write(file("finished"), "new").unwrap();
+    replace_by_moving_aside(&file("finished"), &file("a.gguf")).unwrap();
+    assert_eq!(fs::read_to_string(file("a.gguf")).unwrap(), "new");
+    assert_eq!(children(folder.path()).unwrap(), [file("a.gguf"), file("a.gguf.0.replaced")]);
 }

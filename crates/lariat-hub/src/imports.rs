@@ -74,6 +74,9 @@ impl<'a> Imports<'a> {
             disk::publish(&temporary, &model, monitor.cancel)
         })();
 
+        #[cfg(target_os = "emscripten")]
+        let built = built.map_err(crate::browser_limits::explain_import);
+
         let mut obsolete = vec![scratch];
         if built.is_ok() {
             obsolete.extend(self.models().into_iter().filter(|old| supersedes(&model, old)));

@@ -2,6 +2,8 @@
 //!
 //! Every call blocks, and none needs an async runtime. Start at [`Store`].
 
+#[cfg(target_os = "emscripten")]
+mod browser_limits;
 mod digest;
 mod disk;
 mod home;
@@ -21,6 +23,8 @@ mod variant;
 mod voices;
 mod wait;
 
+#[cfg(target_os = "emscripten")]
+pub use browser_limits::check_address_space;
 pub use net::Proxies;
 pub use resolved::{Checkpoint, Entry, Resolved};
 pub use settings::Settings;

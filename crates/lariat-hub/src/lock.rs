@@ -4,6 +4,8 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::thread;
 
+#[cfg(target_os = "emscripten")]
+use lariat_browser::try_lock;
 use lariat_core::{Monitor, Progress, Result, Stage};
 use same_file::Handle;
 
@@ -19,11 +21,11 @@ pub(crate) struct Lock {
 
 impl Lock {
     pub fn exclusive(path: &Path, item: &str, monitor: Monitor) -> Result<Self> {
-        Self::acquire(path, item, monitor, File::try_lock)
+        Self::acquire(path, item, monitor, |file| try_lock(file, false))
     }
 
     pub fn shared(path: &Path, item: &str, monitor: Monitor) -> Result<Self> {
-        Self::acquire(path, item, monitor, File::try_lock_shared)
+        Self::acquire(path, item, monitor, |file| try_lock(file, true))
     }
 
     fn acquire(
@@ -54,4 +56,9 @@ impl Lock {
             thread::sleep(POLL);
         }
     }
+}
+
+#[cfg(not(target_os = "emscripten"))]
+fn try_lock(file: &File, shared: bool) -> Result<(), TryLockError> {
+    if shared { file.try_lock_shared() } else { file.try_lock() }
 }

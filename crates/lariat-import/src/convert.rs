@@ -17,7 +17,8 @@ use crate::tensor_type::{Role, TensorType};
 use crate::weights::{Source, Tensor};
 
 /// Weights converted between looks at the cancel flag: some 5 ms of the slowest quantizer.
-const SLICE_VALUES: usize = 1 << 16;
+/// Each slice opens its file, which in a browser takes longer than that.
+const SLICE_VALUES: usize = if cfg!(target_family = "wasm") { 1 << 18 } else { 1 << 16 };
 /// The most threads. More would only wait for the disk.
 const MAX_THREADS: usize = 8;
 

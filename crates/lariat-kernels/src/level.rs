@@ -4,7 +4,10 @@ use std::fmt;
 
 /// Names the highest level to use, or `stock` for none.
 const LIMIT_VARIABLE: &str = "LARIAT_KERNELS";
-const NAMES: [&str; 5] = ["stock", "avx2", "avx-vnni", "avx512", "avx512-vnni"];
+const NAMES: &[&str] = match cfg!(target_family = "wasm") {
+    true => &["stock", "simd128"],
+    false => &["stock", "avx2", "avx-vnni", "avx512", "avx512-vnni"],
+};
 
 /// A set of vector instructions that this CPU has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +31,7 @@ impl Level {
     pub(crate) fn up_to(limit: &str) -> Result<Choice, String> {
         let allowed = match NAMES.iter().position(|name| name.eq_ignore_ascii_case(limit.trim())) {
             Some(last) => &NAMES[..=last],
-            None if matches!(limit.trim(), "" | "auto") => &NAMES,
+            None if matches!(limit.trim(), "" | "auto") => NAMES,
             None => {
                 let names = NAMES.join(", ");
                 return Err(format!("{LIMIT_VARIABLE} is {limit:?}; it must be auto, {names}"));

@@ -16,12 +16,13 @@ mod job;
 mod layout;
 mod level;
 mod map;
+#[cfg(not(target_family = "wasm"))]
 mod peak;
 mod product;
 mod read;
 mod simd;
 mod tensor;
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(all(test, any(target_arch = "x86_64", target_feature = "simd128")))]
 mod tests;
 
 pub use attention::{Attention, attention};
@@ -31,6 +32,7 @@ pub use job::{Job, Workspace};
 pub use layout::{concatenate, overlap_add, transpose};
 pub use level::{Choice, Level};
 pub use map::{Function, map};
+#[cfg(not(target_family = "wasm"))]
 pub use peak::{Operand, multiply_registers};
 pub use product::{Precision, convolution, expert_product, product};
 pub use tensor::{Output, Tensor};

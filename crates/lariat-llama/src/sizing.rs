@@ -21,10 +21,21 @@ const CELL_STEP: usize = 256;
 
 /// The bytes that this process can still take without paging, within the limit that was measured.
 pub fn free_host_bytes(limit: Option<Memory>) -> usize {
+    let free = available_bytes().min(limit.map_or(u64::MAX, |memory| memory.free));
+    free.try_into().unwrap_or(usize::MAX)
+}
+
+#[cfg(not(any(target_os = "ios", target_os = "emscripten")))]
+fn available_bytes() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    let free = system.available_memory().min(limit.map_or(u64::MAX, |memory| memory.free));
-    free.try_into().unwrap_or(usize::MAX)
+    system.available_memory()
+}
+
+/// A phone ends an app or a tab long before its memory is full, so the defaults there stay small.
+#[cfg(any(target_os = "ios", target_os = "emscripten"))]
+fn available_bytes() -> u64 {
+    1 << 30
 }
 
 pub fn default_cache_ram(free_host: usize) -> usize {

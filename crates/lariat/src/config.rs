@@ -19,7 +19,7 @@ pub enum Isolation {
     Thread,
     /// In a child process, which is killed and replaced when it crashes or hangs. It needs
     /// [`init_worker`](crate::init_worker) at the top of `main`, or a
-    /// [`worker_executable`](field@EngineConfig::worker_executable). Unix only.
+    /// [`worker_executable`](field@EngineConfig::worker_executable).
     Process,
 }
 

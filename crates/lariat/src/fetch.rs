@@ -52,6 +52,15 @@ pub fn fetch_from(
         Some(source) => Some(fetch_projector(store, source, refresh, monitor)?),
         None => found_projector,
     };
+    #[cfg(target_os = "emscripten")]
+    lariat_hub::check_address_space(
+        weights
+            .iter()
+            .chain(&projector)
+            .filter_map(|file| file.metadata().ok())
+            .map(|it| it.len())
+            .sum(),
+    )?;
     // The worker needs none of these, and a source can hold a secret.
     let mut settings = model.clone();
     (settings.source, settings.projector, settings.quantization) = Default::default();

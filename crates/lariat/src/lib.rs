@@ -33,6 +33,8 @@ mod import;
 mod live;
 pub mod models;
 mod os;
+#[cfg(target_os = "emscripten")]
+mod own_module;
 mod paths;
 mod providers;
 #[cfg(feature = "llama")]
@@ -89,5 +91,7 @@ pub use voice::{
     listener::{Heard, Listener},
     responder::{Responder, Voice, heard_bytes},
 };
+#[doc(hidden)]
+pub use worker::child::serve_if_worker;
 pub use worker::init_worker;
 pub use {schemars, serde_json};

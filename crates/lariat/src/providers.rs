@@ -2,8 +2,21 @@
 
 use lariat_core::{Error, Provider, Result};
 
+#[cfg(target_os = "emscripten")]
+use crate::own_module::InOwnModule;
+
+pub type Providers = &'static [&'static dyn Provider];
+
+#[cfg(target_os = "emscripten")]
+pub static ALL: Providers = &[
+    &lariat_llama::LlamaCpp,
+    &InOwnModule(lariat_whisper::Whisper),
+    &InOwnModule(lariat_voice::Rten),
+];
+
 /// A new backend needs one entry here.
-pub static ALL: &[&dyn Provider] = &[
+#[cfg(not(target_os = "emscripten"))]
+pub static ALL: Providers = &[
     #[cfg(feature = "llama")]
     &lariat_llama::LlamaCpp,
     #[cfg(feature = "litert")]
@@ -22,8 +35,12 @@ pub fn find(is_wanted: impl Fn(&dyn Provider) -> bool) -> Option<&'static dyn Pr
     ALL.iter().copied().find(|provider| is_wanted(*provider))
 }
 
-/// It fails only in a worker executable that was built with fewer features than its parent.
 pub fn named(name: &str) -> Result<&'static dyn Provider> {
-    find(|provider| provider.name() == name)
+    named_among(ALL, name)
+}
+
+/// It fails only in a worker executable that was built with fewer features than its parent.
+pub fn named_among(providers: Providers, name: &str) -> Result<&'static dyn Provider> {
+    (providers.iter().copied().find(|provider| provider.name() == name))
         .ok_or_else(|| Error::unsupported(name, "this build leaves out its cargo feature"))
 }

@@ -47,7 +47,11 @@ fn provider_with(matches: impl Fn(Signature) -> bool) -> Result<Option<&'static 
     let found = providers::find(|provider| matches(provider.signature()));
     match OPTIONAL.iter().find(|(.., signature)| found.is_none() && matches(*signature)) {
         Some((model, feature, _)) => {
-            Err(Error::unsupported(model, format!("this build leaves out the `{feature}` feature")))
+            let build = if cfg!(target_family = "wasm") { "the browser's" } else { "this" };
+            Err(Error::unsupported(
+                model,
+                format!("{build} build leaves out the `{feature}` feature"),
+            ))
         }
         None => Ok(found),
     }

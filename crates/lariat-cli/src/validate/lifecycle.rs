@@ -8,13 +8,13 @@ use clap::Args;
 use lariat::{Error, ErrorKind, Health, Limits, ModelConfig, Reply, Task, TextOptions};
 
 use super::common::Workload;
-use super::process;
 use super::report::{Problem, Report, Verdict, expect_error, judge};
 use super::subject::Subject;
 use super::text::{Text, ask};
 use crate::failure::Result;
 use crate::model_args::{ModelArgs, STARTER};
 use crate::output::print_line;
+use crate::process;
 
 /// How long a program or its worker may take to be gone.
 const EXIT_BOUND: Duration = Duration::from_secs(10);

@@ -4,7 +4,6 @@ mod common;
 mod gpu;
 mod lifecycle;
 mod memory;
-mod process;
 mod report;
 mod stt;
 mod subject;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use icu_segmenter::{GraphemeClusterSegmenter, LineSegmenter, WordSegmenter};
+use icu_segmenter::{GraphemeClusterSegmenter, LineSegmenter};
 use unicode_width::UnicodeWidthChar;
 
 use super::millis;
@@ -138,7 +138,7 @@ fn single_spaced(text: &str) -> String {
 
 /// Where Unicode lets a line break, as long as that is at a space or between two words.
 fn breaks(text: &str) -> Vec<usize> {
-    let words: Vec<_> = WordSegmenter::new_auto(Default::default()).segment_str(text).collect();
+    let words = crate::words::word_bounds(text);
     let is_wanted = |&at: &usize| {
         let (before, after) = text.split_at(at);
         before.is_empty()

@@ -181,9 +181,11 @@ impl Snapshot<'_> {
         let linked = std::os::unix::fs::symlink(target, &link);
         #[cfg(windows)]
         let linked = std::os::windows::fs::symlink_file(target, &link);
-        // Windows often forbids symbolic links, and FAT has neither kind.
+        // Windows often forbids symbolic links, Wine reports one that it has not made, and FAT and
+        // browsers have neither kind.
         let blob = self.cache.blob(hash);
         linked
+            .and_then(|()| link.symlink_metadata().map(drop))
             .or_else(|_| fs::hard_link(&blob, &link))
             .or_else(|_| fs::rename(&blob, &link))
             .context("create", &link)

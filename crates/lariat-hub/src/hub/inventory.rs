@@ -135,25 +135,28 @@ pub(crate) fn remove(
     }
 
     let hashes: BTreeSet<_> = names.iter().filter_map(|name| snapshot.hash(name)).collect();
-    let mut freed = 0;
+    // Where the cache has hard links, deleting one name of a file frees nothing.
+    let before = disk::stored_bytes(&cache.dir);
     for name in &names {
-        freed += disk::remove(&snapshot.dir.join(name))?;
+        disk::remove(&snapshot.dir.join(name))?;
     }
     let links = disk::files_under(&cache.snapshots());
     let in_use: BTreeSet<_> = links.iter().filter_map(|link| linked_hash(link)).collect();
     for hash in hashes.difference(&in_use) {
-        freed += disk::remove(&cache.blob(hash))? + disk::remove(&cache.partial(hash))?;
+        disk::remove(&cache.blob(hash))?;
+        disk::remove(&cache.partial(hash))?;
     }
     if snapshot.touched().is_empty() {
         for revision in cache.revisions_at(&commit) {
-            freed += disk::remove(&cache.ref_path(&revision))?;
+            disk::remove(&cache.ref_path(&revision))?;
         }
-        freed += disk::remove(&snapshot.dir)? + disk::remove(&cache.listing_path(&commit))?;
+        disk::remove(&snapshot.dir)?;
+        disk::remove(&cache.listing_path(&commit))?;
     }
     if disk::children(&cache.snapshots())?.is_empty() {
-        freed += disk::remove(&cache.dir)?;
+        disk::remove(&cache.dir)?;
     }
-    Ok(Some(freed))
+    Ok(Some(before.saturating_sub(disk::stored_bytes(&cache.dir))))
 }
 
 /// The files on disk that `part` stands for and nothing else needs.

@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Read};
 use std::sync::mpsc::SyncSender;
 
 use lariat_core::{CancelToken, Error};
-use ureq::Agent;
 use ureq::http::{HeaderMap, Request, StatusCode, Uri};
 
 use super::routes::Route;
@@ -36,10 +35,10 @@ impl Response {
         cancel: &CancelToken,
     ) -> Result<Self, Failure> {
         let uri = request.uri().clone();
-        let Route { agent, proxy_variable } = route;
+        let proxy_variable = route.proxy_variable;
         let messages = Background::spawn(move |sender| {
             let last =
-                pump(&agent, request, &sender).map_or_else(Message::Failed, |()| Message::End);
+                pump(route, request, &sender).map_or_else(Message::Failed, |()| Message::End);
             let _ = sender.send(last);
         })?;
         match messages.next(cancel)? {
@@ -78,9 +77,8 @@ impl Response {
     }
 }
 
-fn pump(agent: &Agent, request: Request<()>, to: &SyncSender<Message>) -> Result<(), ureq::Error> {
-    let (head, body) = agent.run(request)?.into_parts();
-    let mut body = body.into_reader();
+fn pump(route: Route, request: Request<()>, to: &SyncSender<Message>) -> Result<(), ureq::Error> {
+    let (head, mut body) = route.send(request)?.into_parts();
     let mut buffer = vec![0; CHUNK_BYTES];
     let mut message = Message::Head(head.status, head.headers);
     while to.send(message).is_ok() {

@@ -3,8 +3,10 @@
 mod client;
 mod exchange;
 mod failure;
+#[cfg_attr(target_os = "emscripten", allow(dead_code, reason = "a browser chooses its own"))]
 mod proxy;
 mod retry;
+#[cfg_attr(target_os = "emscripten", path = "browser.rs")]
 mod routes;
 mod transfer;
 

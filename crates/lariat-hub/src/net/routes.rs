@@ -1,11 +1,12 @@
 //! The connection pools: one that is direct, and one for each proxy.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
 use lariat_core::{Error, Result};
-use ureq::http::Uri;
+use ureq::http::{Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
@@ -16,9 +17,15 @@ const MAX_STALL_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The way to one server.
 pub(crate) struct Route {
-    pub agent: Agent,
+    agent: Agent,
     /// The variable that names its proxy, if it has one.
     pub proxy_variable: Option<&'static str>,
+}
+
+impl Route {
+    pub fn send(self, request: Request<()>) -> Result<Response<impl Read>, ureq::Error> {
+        Ok(self.agent.run(request)?.map(ureq::Body::into_reader))
+    }
 }
 
 #[derive(Clone)]

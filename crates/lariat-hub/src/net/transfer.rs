@@ -112,6 +112,8 @@ impl Transfer<'_> {
             return Err(Error::download(format!("{subject}: {cause}")).into());
         }
         let total = self.size.or(announced);
+        #[cfg(target_os = "emscripten")]
+        crate::browser_limits::check_download(self.item, partial.length, total)?;
         self.report(partial.length, total, monitor);
         while let Some(chunk) = response.chunk(monitor.cancel)? {
             if let Some(total) = total.filter(|total| partial.length + chunk.len() as u64 > *total)

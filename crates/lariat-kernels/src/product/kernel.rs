@@ -3,12 +3,15 @@
 
 use std::ops::Range;
 
-use super::bytes::Bytes;
+#[cfg(not(target_family = "wasm"))]
+use super::bytes::Bytes as Quantized;
 use super::columns::{Columns, MOST_COLUMNS};
 use super::convolution::Windows;
 use super::floats::Floats;
 use super::pairs::Pairs;
 use super::unpack::{Q4_0, Q5_0, Q6K, Q8_0, WithMinimums};
+#[cfg(target_family = "wasm")]
+use super::widened::Widened as Quantized;
 use super::{Arithmetic, Method, Prefetch, Rows, SEGMENT, VECTORS};
 use crate::job::{Kernel, LINE, Plan, Task};
 use crate::read::{read, with_format};
@@ -16,7 +19,8 @@ use crate::simd::{MAX_LANES, Simd, compiled};
 use crate::{Format, Job, Level, Output, Tensor};
 
 /// With two vectors, this many columns make 12 sums, which leaves AVX2 four registers to load into.
-const TILE_COLUMNS: usize = 6;
+/// A browser keeps some registers for itself.
+const TILE_COLUMNS: usize = if cfg!(target_family = "wasm") { 4 } else { 6 };
 /// The words of the largest panel, and of what packing it needs.
 const PANEL: usize = (VECTORS + 1) * SEGMENT * MAX_LANES;
 /// The values that one task prepares.
@@ -32,12 +36,12 @@ macro_rules! with_arithmetic {
     ($method:expr, $name:ident => $body:expr) => {
         with_arithmetic!($method, $name => $body,
             Method::Floats => Floats,
-            Method::Bytes(Format::Q8_0) => Bytes<Q8_0>,
-            Method::Bytes(Format::Q4_0) => Bytes<Q4_0>,
-            Method::Bytes(Format::Q5_0) => Bytes<Q5_0>,
-            Method::Bytes(Format::Q4_K) => Bytes<WithMinimums<4>>,
-            Method::Bytes(Format::Q5_K) => Bytes<WithMinimums<5>>,
-            Method::Bytes(_) => Bytes<Q6K>,
+            Method::Quantized(Format::Q8_0) => Quantized<Q8_0>,
+            Method::Quantized(Format::Q4_0) => Quantized<Q4_0>,
+            Method::Quantized(Format::Q5_0) => Quantized<Q5_0>,
+            Method::Quantized(Format::Q4_K) => Quantized<WithMinimums<4>>,
+            Method::Quantized(Format::Q5_K) => Quantized<WithMinimums<5>>,
+            Method::Quantized(_) => Quantized<Q6K>,
             Method::Pairs => Pairs)
     };
     ($method:expr, $name:ident => $body:expr, $($pattern:pat => $type:ty),*) => {

@@ -5,6 +5,7 @@
 //! that no sum has to cross lanes. A *tile* multiplies a panel by up to six records, in registers.
 //! Panels are packed as they are needed, so the weights can stay in their mapped file.
 
+#[cfg(not(target_family = "wasm"))]
 mod bytes;
 mod columns;
 mod convolution;
@@ -13,6 +14,8 @@ mod kernel;
 mod pairs;
 mod prefetch;
 mod unpack;
+#[cfg(target_family = "wasm")]
+mod widened;
 
 use columns::Columns;
 pub use convolution::convolution;
@@ -76,7 +79,7 @@ const fn slot<S: Simd>(word: usize, vector: usize) -> usize {
 /// Which [`Arithmetic`] a product uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Method {
-    Bytes(Format),
+    Quantized(Format),
     Pairs,
     Floats,
 }
@@ -93,7 +96,7 @@ impl Method {
             Format::F32 | Format::F16 | Format::BF16 => Self::Pairs,
             // Two products of whole bytes can overflow the 16 bits that such a CPU adds them in.
             Format::Q8_0 if !level.0.has_byte_dot() => Self::Pairs,
-            _ => Self::Bytes(format),
+            _ => Self::Quantized(format),
         })
     }
 }
@@ -103,7 +106,9 @@ impl Level {
     /// plain dot products are faster.
     pub fn fewest_columns(self, format: Format) -> usize {
         match Method::of(self, format, Precision::Full) {
-            Some(Method::Bytes(_)) => 1,
+            // ggml's loops for WebAssembly are slow enough for packing to pay soon.
+            _ if cfg!(target_family = "wasm") => 4,
+            Some(Method::Quantized(_)) => 1,
             Some(Method::Pairs) => 12,
             _ => 32,
         }

@@ -3,9 +3,11 @@
 //! A new instruction set needs an implementation of [`Simd`], and its line in `levels!` below.
 #![allow(unsafe_code)]
 
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(target_feature = "simd128", path = "wasm.rs")]
+#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
+mod arch;
 pub mod math;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use bytemuck::Pod;
 
@@ -37,6 +39,7 @@ pub trait Simd: Copy {
     fn store_f16(self, to: &mut [u16], vector: Self::Vector);
     /// The integers of two vectors, which must be in range.
     fn store_i16(self, to: &mut [f32], vectors: [Self::Vector; 2]);
+    #[cfg(not(target_family = "wasm"))]
     fn store_i8(self, to: &mut [f32], vectors: [Self::Vector; 4]);
     /// Fetches a line from memory into the L2 cache.
     fn prefetch(self, address: usize);
@@ -50,10 +53,11 @@ pub trait Simd: Copy {
     /// `b` if either is not a number.
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sqrt(self, a: Self::Vector) -> Self::Vector;
-    /// `a * b + c`, rounded once.
+    /// `a * b + c`, rounded once where the instructions allow.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// `value`, with zero where `a < b`.
     fn zero_if_less(self, a: Self::Vector, b: Self::Vector, value: Self::Vector) -> Self::Vector;
+    /// For values below 2^22.
     fn round_to_int(self, a: Self::Vector) -> Self::Vector;
     fn to_float(self, a: Self::Vector) -> Self::Vector;
     /// The F16 in the low half of each lane, as a float.
@@ -72,6 +76,7 @@ pub trait Simd: Copy {
     fn dot_pairs(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Adds the four products of each lane's `u8` and `i8`. Without [`HAS_BYTE_DOT`](Self::HAS_BYTE_DOT),
     /// the sum is two `i16`, which the caller must keep from overflowing.
+    #[cfg(not(target_family = "wasm"))]
     fn dot_bytes(
         self,
         sum: Self::Vector,
@@ -145,11 +150,11 @@ macro_rules! levels {
     ($($(#[$only:meta])* $level:ident $name:literal),*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Detected {
-            $($(#[$only])* $level(x86::$level)),*
+            $($(#[$only])* $level(arch::$level)),*
         }
 
         pub fn detect() -> Vec<Detected> {
-            let levels: &[Option<Detected>] = &[$($(#[$only])* x86::$level::detect().map(Detected::$level)),*];
+            let levels: &[Option<Detected>] = &[$($(#[$only])* arch::$level::detect().map(Detected::$level)),*];
             levels.iter().flatten().copied().collect()
         }
 
@@ -159,11 +164,11 @@ macro_rules! levels {
             }
 
             pub fn lanes(self) -> usize {
-                match self { $($(#[$only])* Self::$level(_) => x86::$level::LANES),* }
+                match self { $($(#[$only])* Self::$level(_) => arch::$level::LANES),* }
             }
 
             pub fn has_byte_dot(self) -> bool {
-                match self { $($(#[$only])* Self::$level(_) => x86::$level::HAS_BYTE_DOT),* }
+                match self { $($(#[$only])* Self::$level(_) => arch::$level::HAS_BYTE_DOT),* }
             }
         }
 
@@ -185,7 +190,9 @@ levels!(
     Avx512 "avx512",
     Avx512Vnni "avx512-vnni"
 );
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_feature = "simd128")]
+levels!(Simd128 "simd128");
+#[cfg(not(any(target_arch = "x86_64", target_feature = "simd128")))]
 levels!();
 
 /// Runs a block in a function that is compiled for `simd`.

@@ -75,7 +75,10 @@ fn tensors_and_outputs_that_do_not_fit_are_refused() {
 #[test]
 fn the_level_can_be_held_down_by_name() {
     assert_eq!(Level::up_to(""), Ok(Ok(level())));
-    assert_eq!(Level::up_to(" AVX2\r").unwrap().unwrap().name(), "avx2");
+    let (lowest, highest) =
+        if cfg!(target_family = "wasm") { ("simd128", "simd128") } else { ("avx2", "avx512-vnni") };
+    let typed = format!(" {}\r", lowest.to_uppercase());
+    assert_eq!(Level::up_to(&typed).unwrap().unwrap().name(), lowest);
     assert!(Level::up_to("stock").unwrap().is_err());
-    assert!(Level::up_to("sse").unwrap_err().contains("avx512-vnni"));
+    assert!(Level::up_to("sse").unwrap_err().contains(highest));
 }

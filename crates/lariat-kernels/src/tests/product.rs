@@ -24,7 +24,9 @@ fn expected(
     if format == Format::F32 && precision == Precision::Full {
         return (dot(row, column), 1e-6 * size);
     }
-    if format.block().0 == 1 || format == Format::Q8_0 && !level.0.has_byte_dot() {
+    let is_widened =
+        cfg!(target_family = "wasm") || format == Format::Q8_0 && !level.0.has_byte_dot();
+    if format.block().0 == 1 || is_widened {
         // Rounding moves each side by at most half of 16 in 32,000.
         return (dot(row, column), 5e-4 * size);
     }

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
-use lariat_core::{Error, Result};
+use lariat_core::{Error, Result, long_path};
 use lariat_kernels::Level;
 use llama_cpp_sys_4 as sys;
 
@@ -129,7 +129,7 @@ impl Drop for Model {
 }
 
 pub(super) fn c_path(path: &Path) -> Result<CString> {
-    path.to_str().and_then(|path| CString::new(path).ok()).ok_or_else(|| {
+    long_path(path).to_str().and_then(|path| CString::new(path).ok()).ok_or_else(|| {
         Error::invalid("path", format!("{} is not valid Unicode text", path.display()))
     })
 }

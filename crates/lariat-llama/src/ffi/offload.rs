@@ -59,6 +59,11 @@ impl Offload {
         let mut params = unsafe { sys::llama_model_default_params() };
         params.devices = self.devices.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
         params.use_extra_bufts = self.repack;
+        if cfg!(target_os = "emscripten") {
+            // A browser cannot map a file, so the weights are read. It has no GPU to fit them to.
+            (params.load_mode, params.n_gpu_layers) = (sys::LLAMA_LOAD_MODE_NONE, 0);
+            return params;
+        }
         let Some(reserve) = &self.reserve else {
             params.n_gpu_layers = 0;
             return params;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lariat_core::{Error, ErrorKind, Message, RestoreCache, Result, SaveCache};
+use lariat_core::{Error, ErrorKind, Message, RestoreCache, Result, SaveCache, long_path};
 use tempfile::NamedTempFile;
 
 use super::ChatSession;
@@ -74,7 +74,7 @@ impl ChatSession {
                 trimmed.and_then(|()| file.sync_all()).map_err(|error| unwritable(&path, error))?;
                 monitor.cancel.check()?;
                 temporary
-                    .persist(&path)
+                    .persist(long_path(&path))
                     .map(|_| tokens)
                     .map_err(|error| unwritable(&path, error.error))
             });
@@ -116,7 +116,8 @@ impl ChatSession {
 }
 
 fn write_history(chat: &StoredChat, path: &Path) -> Result<(NamedTempFile, u64)> {
-    let temporary = NamedTempFile::with_prefix_in(".lariat-", path.parent().unwrap_or(path));
+    let long = long_path(path);
+    let temporary = NamedTempFile::with_prefix_in(".lariat-", long.parent().unwrap_or(&long));
     temporary
         .and_then(|temporary| chat.write(temporary.as_file()).map(|bytes| (temporary, bytes)))
         .map_err(|error| unwritable(path, error))

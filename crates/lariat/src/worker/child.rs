@@ -1,8 +1,6 @@
 //! The inside of a worker process.
 
 use std::io::{self, BufReader};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,9 +10,8 @@ use super::frames::{self, GREETING};
 use super::request_table::RequestTable;
 use super::serve::{native_thread, serve};
 use super::warnings::WarningForwarder;
-use crate::{os, providers};
-
-pub const WORKER_FLAG: &str = "--lariat-worker";
+use crate::os::{self, WORKER_FLAG};
+use crate::providers::Providers;
 
 static CAN_BE_WORKER: AtomicBool = AtomicBool::new(false);
 
@@ -23,11 +20,12 @@ pub fn can_be_worker() -> bool {
     CAN_BE_WORKER.load(Ordering::Relaxed)
 }
 
-pub fn serve_if_worker() {
+/// Like [`init_worker`](super::init_worker), in a program that has only these providers.
+pub fn serve_if_worker(providers: Providers) {
     CAN_BE_WORKER.store(true, Ordering::Relaxed);
     if std::env::args_os().nth(1).is_some_and(|flag| flag == WORKER_FLAG) {
-        // The socket closes when the parent dies, however it dies, and this process follows.
-        let Err(error) = serve_parent();
+        // The orders end when the parent dies, however it dies, and this process follows.
+        let Err(error) = serve_parent(providers);
         // `eprintln!` would panic here, since the log pipe closes with the parent too.
         let _ = io::Write::write_all(
             &mut io::stderr(),
@@ -37,20 +35,20 @@ pub fn serve_if_worker() {
     }
 }
 
-fn serve_parent() -> io::Result<std::convert::Infallible> {
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut orders = BufReader::new(socket.try_clone()?);
-    frames::write(&socket, &GREETING)?;
+fn serve_parent(providers: Providers) -> io::Result<std::convert::Infallible> {
+    let (orders, mut reports) = os::parent()?;
+    let mut orders = BufReader::new(orders);
+    frames::write(&mut reports, &GREETING)?;
     if frames::read::<String>(&mut orders)? != GREETING {
         return Err(io::Error::other("it is another version of Lariat"));
     }
     let spec: LoadSpec = frames::read(&mut orders)?;
 
-    providers::ALL.iter().for_each(|provider| provider.log_to_stderr());
-    let socket = parking_lot::Mutex::new(socket);
+    providers.iter().for_each(|provider| provider.log_to_stderr());
+    let reports = parking_lot::Mutex::new(reports);
     let report = move |report| {
         // A report that cannot be sent would leave its request waiting.
-        if frames::write(&*socket.lock(), &report).is_err() {
+        if frames::write(&mut *reports.lock(), &report).is_err() {
             os::exit_now(1);
         }
     };
@@ -61,7 +59,7 @@ fn serve_parent() -> io::Result<std::convert::Infallible> {
     let _ = tracing::subscriber::set_global_default(WarningForwarder(Arc::clone(&table)));
     native_thread().spawn(move || {
         let _forwarding = tracing::subscriber::set_default(WarningForwarder(Arc::clone(&own)));
-        serve(&own, &spec);
+        serve(&own, &spec, providers);
         // The code that Rust gives a panic, which is the only other way for `serve` to return
         // once the model is loaded.
         os::exit_now(if own.closing.is_cancelled() { 0 } else { 101 })

@@ -1,4 +1,4 @@
-//! Length-prefixed MessagePack frames, on the socket between a parent and its worker.
+//! Length-prefixed MessagePack frames, between a parent and its worker.
 
 use std::io::{self, Read, Write};
 

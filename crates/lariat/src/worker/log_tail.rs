@@ -1,7 +1,7 @@
 //! The last lines that a worker process printed.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ pub struct LogTail {
 
 impl LogTail {
     /// Reads `output` until it closes, so that the child never blocks on it.
-    pub fn follow(output: PipeReader) -> io::Result<Self> {
+    pub fn follow(output: impl Read + Send + 'static) -> io::Result<Self> {
         let lines = Arc::new(Mutex::new(VecDeque::new()));
         let kept = Arc::clone(&lines);
         let (end, ended) = mpsc::channel();

@@ -2,20 +2,30 @@
 //!
 //! Systems count mapped files as free, since their pages can be read again. Other models' weights
 //! are such files, and paging those out makes both models crawl, so here they count as used.
+#![cfg_attr(target_os = "emscripten", allow(dead_code, reason = "a browser has no /proc"))]
 
 use std::path::Path;
 
 use lariat_core::Memory;
 
 /// The tightest of the machine's memory, each cgroup's limit and the process's own limits.
+#[cfg(not(target_os = "emscripten"))]
 pub fn measure() -> Option<Memory> {
     if cfg!(any(target_os = "linux", target_os = "android")) {
         return of_linux(&|path| std::fs::read_to_string(path).ok());
     }
     // Other systems compress and page to make room, so what they call free is far too little.
-    let mut system = sysinfo::System::new();
-    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    Some(system.total_memory()).filter(|&total| total > 0).map(|total| within(total, 0))
+    Some(crate::os::physical_memory()).filter(|&total| total > 0).map(|total| within(total, 0))
+}
+
+/// A browser tells nothing of the machine, so this is the Worker's address space.
+#[cfg(target_os = "emscripten")]
+pub fn measure() -> Option<Memory> {
+    const PAGE_BYTES: u64 = 1 << 16;
+    Some(within(
+        lariat_browser::ADDRESS_SPACE,
+        std::arch::wasm32::memory_size(0) as u64 * PAGE_BYTES,
+    ))
 }
 
 type Read<'a> = &'a dyn Fn(&Path) -> Option<String>;

@@ -3,23 +3,18 @@
 //! Both kinds run the same loop (`serve`) over the same table of requests (`request_table`). They differ
 //! only in how orders and reports travel.
 
-#[cfg(unix)]
 pub(crate) mod child;
-#[cfg(unix)]
 mod frames;
-#[cfg(unix)]
 mod log_tail;
 mod memory;
 mod model_files;
 mod preparation;
-#[cfg(unix)]
 mod process;
 mod protocol;
 mod request_table;
 mod schedule;
 mod serve;
 mod thread;
-#[cfg(unix)]
 mod warnings;
 
 use lariat_core::{Error, LoadSpec, Result};
@@ -49,12 +44,7 @@ pub fn spawn(
 ) -> Result<Box<dyn Worker>> {
     match config.isolation {
         Isolation::Thread => Ok(Box::new(thread::spawn(spec, notify).map_err(not_started)?)),
-        #[cfg(unix)]
         Isolation::Process => Ok(Box::new(process::spawn(config, spec, notify)?)),
-        #[cfg(not(unix))]
-        Isolation::Process => {
-            Err(Error::unsupported("process isolation", "it needs a Unix system"))
-        }
     }
 }
 
@@ -78,6 +68,5 @@ pub fn not_started(cause: impl std::fmt::Display) -> Error {
 /// }
 /// ```
 pub fn init_worker() {
-    #[cfg(unix)]
-    child::serve_if_worker();
+    child::serve_if_worker(crate::providers::ALL);
 }

@@ -1,11 +1,7 @@
 //! The parent's end of a worker process.
 
-use std::io::{self, BufReader};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, mpsc};
 use std::thread::Builder;
 use std::time::Duration;
@@ -17,6 +13,7 @@ use super::frames::{self, GREETING};
 use super::log_tail::LogTail;
 use super::{Notice, Order, Worker, child, not_started};
 use crate::EngineConfig;
+use crate::os::{self, Child, Ending, Spawned};
 
 pub struct ProcessWorker {
     /// A thread does the writing, since a frozen child would block it.
@@ -56,52 +53,39 @@ fn start(
     spec: LoadSpec,
     notify: impl Fn(Notice) + Send + 'static,
 ) -> io::Result<ProcessWorker> {
-    // Frames go both ways on the child's stdin, which leaves stdout to native code.
-    let (socket, childs_socket) = UnixStream::pair()?;
-    let (log, childs_log) = io::pipe()?;
-    let log = LogTail::follow(log)?;
-
+    let Spawned { child, orders: mut writer, reports, log } =
+        os::spawn(executable, &spec.provider)?;
     let (orders, queued) = mpsc::channel::<Order>();
-    let writer = socket.try_clone()?;
-    Builder::new().name("lariat-orders".into()).spawn(move || -> io::Result<()> {
-        frames::write(&writer, &GREETING)?;
-        frames::write(&writer, &spec)?;
-        queued.iter().try_for_each(|order| frames::write(&writer, &order))
-    })?;
-
-    let child = Command::new(executable)
-        .arg(child::WORKER_FLAG)
-        // On a failed assert ggml would otherwise attach a debugger, which takes seconds.
-        .env("GGML_NO_BACKTRACE", "1")
-        .stdin(OwnedFd::from(childs_socket))
-        .stdout(childs_log.try_clone()?)
-        .stderr(childs_log)
-        // A terminal's Ctrl-C goes to the foreground group, and is the host's to handle.
-        .process_group(0)
-        .spawn()?;
     let worker = ProcessWorker { orders, pid: child.id(), child: Arc::new(Mutex::new(child)) };
-
+    let write_orders = move || -> io::Result<()> {
+        frames::write(&mut writer, &GREETING)?;
+        frames::write(&mut writer, &spec)?;
+        queued.iter().try_for_each(|order| frames::write(&mut writer, &order))
+    };
     let child = Arc::clone(&worker.child);
-    let watch = Builder::new().name("lariat-watch".into()).spawn(move || {
-        let refusal = forward_reports(socket, &notify);
-        let status = reap(&child);
-        notify(Notice::Ended(refusal.unwrap_or_else(|| lost(status, log.finish()))));
+    let watch = LogTail::follow(log).and_then(|log| {
+        Builder::new().name("lariat-orders".into()).spawn(write_orders)?;
+        Builder::new().name("lariat-watch".into()).spawn(move || {
+            let refusal = forward_reports(reports, &notify);
+            let ending = reap(&child);
+            notify(Notice::Ended(refusal.unwrap_or_else(|| lost(ending, log.finish()))));
+        })
     });
     watch.inspect_err(|_| drop(reap(&worker.child)))?;
     Ok(worker)
 }
 
-/// Passes reports on until the socket closes. Returns an error if the child is another version.
-fn forward_reports(socket: UnixStream, notify: &impl Fn(Notice)) -> Option<Error> {
-    let mut socket = BufReader::new(socket);
-    let greeting: String = frames::read(&mut socket).ok()?;
+/// Passes reports on until they end. Returns an error if the child is another version.
+fn forward_reports(reports: impl Read, notify: &impl Fn(Notice)) -> Option<Error> {
+    let mut reports = BufReader::new(reports);
+    let greeting: String = frames::read(&mut reports).ok()?;
     if greeting != GREETING {
         return Some(Error::unsupported(
             "the worker executable",
             format!("it is {greeting}, and this is {GREETING}"),
         ));
     }
-    while let Ok(report) = frames::read(&mut socket) {
+    while let Ok(report) = frames::read(&mut reports) {
         notify(Notice::Report(report));
     }
     None
@@ -109,24 +93,20 @@ fn forward_reports(socket: UnixStream, notify: &impl Fn(Notice)) -> Option<Error
 
 /// Ends the child if it has not ended, and collects it. An error means that the host collects
 /// children itself, so this one is gone all the same.
-fn reap(child: &Mutex<Child>) -> io::Result<ExitStatus> {
+fn reap(child: &Mutex<Child>) -> io::Result<Ending> {
     let _ = child.lock().kill();
     // Polling keeps the lock free, so that `kill` cannot block the supervisor.
     loop {
-        if let Some(status) = child.lock().try_wait()? {
-            return Ok(status);
+        if let Some(ending) = child.lock().try_wait()? {
+            return Ok(ending);
         }
         std::thread::sleep(Duration::from_millis(1));
     }
 }
 
-fn lost(status: io::Result<ExitStatus>, log_tail: String) -> Error {
-    match status {
-        Ok(status) => Error::worker_lost(
-            format!("its process ended with {status}"),
-            status.signal(),
-            log_tail,
-        ),
+fn lost(ending: io::Result<Ending>, log_tail: String) -> Error {
+    match ending {
+        Ok(Ending { reason, signal }) => Error::worker_lost(reason, signal, log_tail),
         Err(_) => Error::worker_lost("its process ended", None, log_tail),
     }
 }

@@ -15,17 +15,19 @@ use super::request_table::{Action, RequestTable};
 use super::schedule::Input;
 use super::{Notice, Report, memory};
 use crate::checked_calls::CheckedCalls;
-use crate::{os, providers};
+use crate::os;
+use crate::providers::{self, Providers};
 
 /// Native regex, template and grammar code recurses with its input. Only touched pages cost memory.
-pub const STACK_BYTES: usize = 256 << 20;
+/// In a browser a stack takes its share of 4 GiB, and the engine's own limit on calls comes sooner.
+pub const STACK_BYTES: usize = if cfg!(target_family = "wasm") { 16 << 20 } else { 256 << 20 };
 
 pub fn native_thread() -> Builder {
     Builder::new().name("lariat-worker".into()).stack_size(STACK_BYTES)
 }
 
 /// Loads the model, serves until closed, and frees it. The result is the worker's last notice.
-pub fn serve(table: &Arc<RequestTable>, spec: &LoadSpec) -> Notice {
+pub fn serve(table: &Arc<RequestTable>, spec: &LoadSpec, providers: Providers) -> Notice {
     // The backend lives outside the first catch, so that freeing it is checked on its own.
     let mut slot = None;
     let served = catch_unwind(AssertUnwindSafe(|| {
@@ -34,7 +36,7 @@ pub fn serve(table: &Arc<RequestTable>, spec: &LoadSpec) -> Notice {
             (table.report)(Report::Loading(progress));
         };
         let monitor = Monitor { cancel: &table.closing, report: &report };
-        let served = providers::named(&spec.provider).and_then(|provider| {
+        let served = providers::named_among(providers, &spec.provider).and_then(|provider| {
             let files = ModelFiles::open(spec);
             let spec = &LoadSpec { memory: memory::measure(), ..spec.clone() };
             let Loaded { info, backend } = provider.load_checked(spec, monitor)?;

@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use super::request_table::RequestTable;
 use super::serve::{native_thread, serve};
 use super::{Notice, Order, Report, Worker};
-use crate::os;
+use crate::{os, providers};
 
 /// How long a program that is exiting waits for native code to stop.
 const EXIT_PATIENCE: Duration = Duration::from_millis(500);
@@ -44,7 +44,7 @@ pub fn spawn(
     let own = Arc::clone(&table);
     native_thread().spawn(move || {
         RUNNING.lock().push(Arc::clone(&own));
-        let last = serve(&own, &spec);
+        let last = serve(&own, &spec, providers::ALL);
         RUNNING.lock().retain(|table| !Arc::ptr_eq(table, &own));
         ONE_ENDED.notify_all();
         notify(last);

@@ -2,7 +2,6 @@
 
 mod cached;
 mod models;
-mod parent;
 
 use std::net::ToSocketAddrs;
 use std::num::NonZeroUsize;
@@ -84,7 +83,7 @@ fn voice(text: &str) -> Result<(String, AudioSource), String> {
 impl Serve {
     pub fn run(self, json: bool) -> Result {
         if self.exit_with_parent {
-            parent::exit_with()?;
+            interrupt::when_parent_ends()?;
         }
         let (config, chosen) = self.config()?;
         config.validate().map_err(|error| Failure::Usage(error.to_string()))?;

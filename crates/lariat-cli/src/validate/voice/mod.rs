@@ -13,9 +13,10 @@ use lariat_media::AudioReader;
 use room::{Notes, Room, SAMPLE_RATE, is_reply_end, is_speech_start};
 
 use super::common::within_bound;
+use super::memory;
 use super::report::{Problem, Report, Verdict, judge};
-use super::{memory, process};
 use crate::failure::Result;
+use crate::process;
 use crate::voice_models::{Engines, INSTRUCTIONS, VoiceModels};
 
 const QUESTION: &str = "What is the capital of France?";

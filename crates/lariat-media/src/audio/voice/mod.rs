@@ -72,6 +72,7 @@ impl VoiceDetector {
     /// For mono samples at `sample_rate`.
     pub fn new(sample_rate: u32, options: &VoiceDetectorOptions) -> Result<Self> {
         AudioSource::check_sample_rate(sample_rate).and(options.validate())?;
+        silero::weights()?;
         Ok(Self {
             options: options.clone(),
             resampler: Resampler::new(sample_rate, RATE)?,

@@ -72,10 +72,30 @@ impl Silero {
     }
 }
 
+#[cfg(not(target_os = "emscripten"))]
+pub fn weights() -> lariat_core::Result<&'static [u8]> {
+    Ok(include_bytes!("../../../silero/silero_vad_16k.safetensors"))
+}
+
+/// In a browser, the first detector fetches them.
+#[cfg(target_os = "emscripten")]
+pub fn weights() -> lariat_core::Result<&'static [u8]> {
+    static FETCHED: std::sync::OnceLock<Vec<u8>> = std::sync::OnceLock::new();
+    let failed = |cause: &dyn std::fmt::Display| {
+        lariat_core::Error::download(format!("cannot fetch the voice detector: {cause}"))
+    };
+    if let Some(file) = FETCHED.get() {
+        return Ok(file);
+    }
+    let file = lariat_browser::fetch_voice_detector().map_err(|error| failed(&error))?;
+    SafeTensors::deserialize(&file).map_err(|error| failed(&error))?;
+    Ok(FETCHED.get_or_init(|| file))
+}
+
 impl Network {
     fn load() -> Self {
-        let file = include_bytes!("../../../silero/silero_vad_16k.safetensors");
-        let file = SafeTensors::deserialize(file).expect("the built-in weights are whole");
+        let file = weights().ok().and_then(|file| SafeTensors::deserialize(file).ok());
+        let file = file.expect("a detector is made only once the weights are there");
         Self {
             transform: RealFftPlanner::new().plan_fft_forward(TRANSFORM),
             window: std::array::from_fn(|at| {
