@@ -22,7 +22,8 @@ WHEEL_TAGS = {
 }
 LIBRARY = {"darwin": "lib{}.dylib", "win32": "{}.dll"}.get(SYSTEM, "lib{}.so")
 EXECUTABLE = "lariat.exe" if SYSTEM == "win32" else "lariat"
-VERSION = json.loads((BINDINGS / "javascript/package.json").read_text())["version"]
+MANIFEST = json.loads((BINDINGS / "javascript/package.json").read_text())
+VERSION = MANIFEST["version"]
 
 
 def run(*command: object) -> None:
@@ -76,20 +77,30 @@ def python(work: Path, native: Path | None, out: Path) -> None:
     )
 
 
+def npm_pack(folder: Path, manifest: dict[str, object], out: Path) -> None:
+    (folder / "package.json").write_text(json.dumps(manifest, indent=2))
+    run("npm", "pack", "--silent", "--pack-destination", out, folder)
+
+
 def javascript(
-    work: Path, native: Path | None, compiled: Path, platforms: list[str], out: Path
+    work: Path, compiled: Path, modules: Path | None, platforms: list[str], out: Path
 ) -> None:
-    manifest = json.loads((BINDINGS / "javascript/package.json").read_text())
-    manifest["optionalDependencies"] = {f"lariat-{name}": VERSION for name in platforms}
-    own = {key: manifest[key] for key in ("version", "license")}
+    stage(work, None)
+    shutil.copytree(compiled, work / "dist")
+    if modules and modules.exists():
+        shutil.copytree(modules, work / "dist/modules")
+    elif modules:
+        print("This npm package will not run in a browser: run `scripts/cross web build` first.")
+    optional = {f"lariat-{name}": VERSION for name in platforms}
+    npm_pack(work, MANIFEST | {"optionalDependencies": optional}, out)
+
+
+def node_module(work: Path, native: Path | None, out: Path) -> None:
+    own = {key: MANIFEST[key] for key in ("version", "license")}
     own |= {"name": f"lariat-{SYSTEM}-{CPU}", "os": [SYSTEM], "cpu": [CPU]}
     own |= {"libc": ["glibc"]} if SYSTEM == "linux" else {}
-    stage(work / "main", None)
-    shutil.copytree(compiled, work / "main/dist")
-    stage(work / "native", native, "lariat_node", "lariat.node")
-    for folder, content in [("main", manifest), ("native", own)]:
-        (work / folder / "package.json").write_text(json.dumps(content, indent=2))
-        run("npm", "pack", "--silent", "--pack-destination", out, work / folder)
+    stage(work, native, "lariat_node", "lariat.node")
+    npm_pack(work, own, out)
 
 
 def dart(work: Path, native: Path | None, out: Path) -> None:
@@ -105,16 +116,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--native", type=Path, help="without it, they need LARIAT_NATIVE to run")
     parser.add_argument("--javascript", type=Path, required=True, help="what tsc has written")
+    parser.add_argument("--modules", type=Path, help="the WebAssembly modules, for browsers")
+    parser.add_argument("--web-only", action="store_true", help="pack nothing native")
     # npm would look any other name up in its registry, where it is not ours until it is published.
     parser.add_argument("--platforms", nargs="+", default=[f"{SYSTEM}-{CPU}"], choices=WHEEL_TAGS)
     parser.add_argument("out", type=Path)
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
+        platforms = [] if given.web_only else given.platforms
+        javascript(Path(folder, "npm"), given.javascript, given.modules, platforms, given.out)
+        if given.web_only:
+            return
+        node_module(Path(folder, "node"), given.native, given.out)
         python(Path(folder, "python"), given.native, given.out)
-        javascript(
-            Path(folder, "javascript"), given.native, given.javascript, given.platforms, given.out
-        )
         dart(Path(folder, "dart"), given.native, given.out)
 
 

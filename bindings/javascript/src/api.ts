@@ -1,6 +1,6 @@
-/// <reference lib="esnext.disposable" preserve="true" />
+// What the package exports, in Node and in a browser alike.
 
-export { Engine, type EngineOptions, type LoadOptions } from "./engine.js";
+export { Engine, type EngineOptions, type LoadOptions, type ModelOptions } from "./engine.js";
 export * from "./errors.js";
 export type { LiveSpeech, LiveTranscription, VoiceSession } from "./live.js";
 export { models, subtitles, systemInfo } from "./models.js";

@@ -2,28 +2,34 @@
 
 import { InferenceError } from "./errors.js";
 import { LiveSpeech, LiveTranscription } from "./live.js";
-import { canIsolate, type Handle, native } from "./native.js";
-import { type Buffers, encode, stringify } from "./request.js";
+import { type Handle, platform } from "./platform.js";
+import { type Buffers, encode, modelConfig, stringify } from "./request.js";
 import { decode, invalid, natively } from "./results.js";
-import { resultNow, Session, type SessionOptions } from "./session.js";
+import { Session, type SessionOptions } from "./session.js";
 import type { Shape } from "./shapes.js";
 import { type Plan, plan, Task, type TaskOptions } from "./task.js";
 import { type JsonSchema, jsonSchemaOf, parse, type Schema } from "./tools.js";
 import type * as t from "./types.js";
-import type { AudioSource, Messages, Question } from "./values.js";
+import type { AudioSource, Messages, ModelSource, Question } from "./values.js";
 
 export interface EngineOptions {
-  /** Where native code runs. Default: a process of its own, except on Windows. */
+  /** Where native code runs. Default: a process of its own, which in a browser is a Worker. */
   isolation?: "process" | "thread" | undefined;
   storage?: t.Storage | undefined;
   limits?: t.Limits | undefined;
 }
 
-export interface LoadOptions extends EngineOptions, t.ModelConfig, TaskOptions {
+export interface ModelOptions extends Omit<t.ModelConfig, "projector">, TaskOptions {
+  /** The multimodal projector, where the model's own source has none. */
+  projector?: string | File | undefined;
+}
+
+export interface LoadOptions extends EngineOptions, ModelOptions {
   /** Told how far the download, the import and the load have come. */
   onProgress?: ((progress: t.Progress) => void) | undefined;
 }
 
+type Adapter = Omit<t.Adapter, "path"> & { path: string | File };
 type Text = t.TextOptions & TaskOptions;
 type Spoken = t.SpeechOptions & TaskOptions & { speaker?: AudioSource | undefined };
 
@@ -33,22 +39,21 @@ export class Engine implements AsyncDisposable {
   readonly handle: Handle;
 
   /** An engine with no model. */
-  constructor({ isolation = canIsolate ? "process" : "thread", ...rest }: EngineOptions = {}) {
+  constructor({ isolation = "process", ...rest }: EngineOptions = {}) {
     if (isolation !== "process" && isolation !== "thread") {
       throw invalid("isolation", 'it must be "process" or "thread"');
     }
-    const { handles, worker } = native();
     const config = {
       ...rest,
       storage: encode("Storage", rest.storage),
       limits: encode("Limits", rest.limits),
     };
-    const worker_executable = isolation === "process" ? worker : undefined;
-    this.handle = natively(() => handles.engine(stringify({ ...config, worker_executable })));
+    const worker_executable = isolation === "process" ? platform.workerExecutable() : undefined;
+    this.handle = natively(() => platform.engine(stringify({ ...config, worker_executable })));
   }
 
   /** Downloads a model if need be, and loads it. */
-  static async load(source: string, options: LoadOptions = {}): Promise<Engine> {
+  static async load(source: ModelSource, options: LoadOptions = {}): Promise<Engine> {
     const { isolation, storage, limits, onProgress, ...model } = options;
     const engine = new Engine({ isolation, storage, limits });
     try {
@@ -73,24 +78,26 @@ export class Engine implements AsyncDisposable {
 
   /** Its health, its model with what that can do, and its worker's process id. */
   get status(): t.Status {
-    return decode(
-      "Status",
-      resultNow(natively(plan(this.handle, "status", null).start)),
-    ) as t.Status;
+    return natively(() => platform.status(this.handle));
   }
 
   /** Loads a model, in place of the one that it has. */
   setModel(
-    source: string,
-    { signal, timeoutSeconds, ...model }: t.ModelConfig & TaskOptions = {},
+    source: ModelSource,
+    { signal, timeoutSeconds, ...model }: ModelOptions = {},
   ): Task<void> {
-    const fields = () => ({ model: encode("ModelConfig", { ...model, source }) });
+    const fields = () => ({ model: modelConfig(source, model, this.handle) });
     return new Task(plan(this.handle, "set_model", null, fields, { signal, timeoutSeconds }));
   }
 
   /** Replaces the set of LoRA adapters. */
-  setAdapters(adapters: readonly t.Adapter[], options: TaskOptions = {}): Task<void> {
-    return new Task(this.#plan("set_adapters", null, "", options, () => ({ adapters })));
+  setAdapters(adapters: readonly Adapter[], options: TaskOptions = {}): Task<void> {
+    const located = ({ path, ...rest }: Adapter) => ({
+      ...rest,
+      path: typeof path === "object" ? platform.locate(path, this.handle) : path,
+    });
+    const fields = () => ({ adapters: adapters.map(located) });
+    return new Task(this.#plan("set_adapters", null, "", options, fields));
   }
 
   /** Replies to a conversation. Calls to tools come back in the reply; a `session` runs them. */

@@ -1,7 +1,7 @@
 // The models on this machine, and the other work that needs no engine.
 
-import { native } from "./native.js";
-import { encode, stringify } from "./request.js";
+import { platform } from "./platform.js";
+import { encode, modelConfig, stringify } from "./request.js";
 import { decode } from "./results.js";
 import type { Shape } from "./shapes.js";
 import { Task, type TaskOptions } from "./task.js";
@@ -19,12 +19,10 @@ function start<T>(
   const request = () =>
     stringify({ ...fields(rest), timeout, storage: encode("Storage", storage) });
   const convert = (value: unknown) => decode(result, value) as T;
-  return new Task({ start: () => native().handles.manage(method, request()), convert, signal });
+  return new Task({ start: () => platform.manage(method, request()), convert, signal });
 }
 
-const model = (source: string) => (rest: object) => ({
-  model: encode("ModelConfig", { ...rest, source }),
-});
+const model = (source: string) => (rest: object) => ({ model: modelConfig(source, rest) });
 
 export const models = {
   /** Downloads and imports a model, or updates it. Ends with its files. */
@@ -44,7 +42,7 @@ export const models = {
 
   /** Deletes a model from the cache. Ends with the bytes freed. */
   remove(source: string, options: Stored = {}): Task<number> {
-    return start("remove", null, options, (rest) => ({ ...rest, source }));
+    return start("remove", null, options, (rest) => ({ ...rest, source: platform.locate(source) }));
   },
 
   /** Installs a runtime that is not built in, which is `litert_lm`. Ends with its library. */

@@ -2,34 +2,18 @@
 
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
-import { UnsupportedError } from "./errors.js";
+import type { Delivery, Handle, Platform } from "./platform.js";
+import { historyRequest } from "./request.js";
+import { decode, invalid, resultOf, unsupported } from "./results.js";
+import type { Status } from "./types.js";
+import type { Message } from "./values.js";
 
-/** An engine, a session or a task. When it is collected, it closes or is cancelled. */
-export interface Handle {
-  session(config: string): Handle;
-  start(method: string, request: string, buffers: Uint8Array[]): Handle;
+interface NativeHandle extends Handle {
   poll(waker: object, id: number): Delivery | null;
-  cancel(): void;
-  pullAudio(count: number): [samples: Float32Array, speech: number];
-}
-
-export interface Delivery {
-  json: string;
-  samples?: Float32Array;
 }
 
 interface Module {
-  Handle: {
-    engine(config: string): Handle;
-    manage(method: string, request: string): Handle;
-    talk(
-      recognizer: Handle,
-      chat: Handle,
-      voice: Handle,
-      request: string,
-      buffers: Uint8Array[],
-    ): Handle;
-  };
+  Handle: Pick<Platform, "engine" | "manage" | "talk">;
   Waker: new (wake: (id: number) => void) => object;
 }
 
@@ -39,14 +23,27 @@ interface Native {
   worker: string;
 }
 
-export const canIsolate = process.platform !== "win32";
-
 let loaded: Native | undefined;
 const waiting = new Map<number, () => void>();
 let lastId = 0;
 let keepAlive: NodeJS.Timeout | undefined;
 
-export function native(): Native {
+export const node: Platform = {
+  workerExecutable: () => native().worker,
+  engine: (config) => native().handles.engine(config),
+  manage: (method, request) => native().handles.manage(method, request),
+  talk: (...all) => native().handles.talk(...all),
+  poll,
+  status: (engine) => decode("Status", callNow(engine, "status")) as Status,
+  history: (session) => decode("Message", callNow(session, "history")) as Message[],
+  setHistory: (session, messages) => callNow(session, "set_history", ...historyRequest(messages)),
+  locate(source) {
+    if (typeof source === "object") throw invalid("source", "outside a browser, give a path");
+    return source;
+  },
+};
+
+function native(): Native {
   if (!loaded) {
     const require = createRequire(import.meta.url);
     const folder = resolve(process.env.LARIAT_NATIVE || findFolder(require));
@@ -64,18 +61,15 @@ function findFolder(require: NodeJS.Require): string {
     return dirname(require.resolve(`${name}/package.json`));
   } catch (cause) {
     const reason = `the package ${name} is not installed; it is an optional dependency of lariat`;
-    throw Object.assign(new UnsupportedError(reason, { cause }), {
-      feature: "this platform",
-      reason,
-    });
+    throw unsupported("this platform", reason, { cause });
   }
 }
 
-/** A task's next event, or a promise that there may be one. Only such a wait keeps a program alive. */
-export function poll(task: Handle): Delivery | Promise<void> {
+/** Only a wait for an event keeps a program alive. */
+function poll(task: Handle): Delivery | Promise<void> {
   lastId = (lastId + 1) >>> 0;
   return (
-    task.poll(native().waker, lastId) ??
+    (task as NativeHandle).poll(native().waker, lastId) ??
     new Promise((resolve) => {
       waiting.set(lastId, resolve);
       keepAlive ??= setInterval(() => {}, 2 ** 30);
@@ -90,4 +84,10 @@ function wake(id: number): void {
     clearInterval(keepAlive);
     keepAlive = undefined;
   }
+}
+
+/** Calls a method that is over as soon as it has started. */
+function callNow(target: Handle, method: string, request = "{}", buffers: Uint8Array[] = []) {
+  const task = target.start(method, request, buffers) as NativeHandle;
+  return resultOf(task.poll(native().waker, 0)?.json ?? "{}");
 }

@@ -1,9 +1,10 @@
 // From JavaScript's values to the JSON and the buffers of a request.
 
+import { type Handle, platform } from "./platform.js";
 import { invalid } from "./results.js";
 import { SAMPLING, SHAPES, type Shape } from "./shapes.js";
 import { describe, type Tool } from "./tools.js";
-import type { AudioSource, Message, Messages, Part, Samples } from "./values.js";
+import type { AudioSource, Message, Messages, ModelSource, Part, Samples } from "./values.js";
 
 /** JSON has no infinity, but this is one as a 32-bit float. */
 const BANNED = -1e39;
@@ -33,6 +34,20 @@ export function stringify(fields: object): string {
       throw invalid(key, "it is not a finite number");
     return value;
   });
+}
+
+export function modelConfig(source: ModelSource, options: object, engine?: Handle): unknown {
+  const { projector } = options as { projector?: ModelSource };
+  return encode("ModelConfig", {
+    ...options,
+    source: platform.locate(source, engine),
+    projector: projector && platform.locate(projector, engine),
+  });
+}
+
+export function historyRequest(messages: readonly Message[]): [string, Uint8Array[]] {
+  const buffers = new Buffers();
+  return [stringify({ messages: buffers.messages(messages) }), buffers.all];
 }
 
 export class Buffers {

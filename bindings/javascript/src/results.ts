@@ -61,6 +61,18 @@ export function invalid(field: string, reason: string): errors.LariatError {
   return errorOf({ kind: "InvalidInput", message: `invalid ${field}: ${reason}`, field, reason });
 }
 
+export function unsupported(feature: string, reason: string, options?: ErrorOptions) {
+  const message = `${feature} is not supported: ${reason}`;
+  return errorOf({ kind: "Unsupported", message, feature, reason }, options);
+}
+
+/** The value of a `done` event. It throws that of a `failed` one. */
+export function resultOf(json: string): unknown {
+  const { done, failed } = JSON.parse(json);
+  if (failed) throw errorOf(failed);
+  return done;
+}
+
 /** Calls the native module, whose errors have a `failed` event as their message. */
 export function natively<T>(call: () => T): T {
   try {

@@ -2,9 +2,9 @@
 
 import type { Engine } from "./engine.js";
 import { VoiceSession } from "./live.js";
-import { type Handle, native } from "./native.js";
+import { type Handle, platform } from "./platform.js";
 import { Buffers, encode, stringify } from "./request.js";
-import { decode, errorOf, invalid, natively } from "./results.js";
+import { invalid, natively } from "./results.js";
 import { plan, Task, type TaskOptions } from "./task.js";
 import type { Tool } from "./tools.js";
 import type { Reply, Restored, TextOptions, VoiceSessionOptions } from "./types.js";
@@ -59,11 +59,11 @@ export class Session {
 
   /** A copy of the messages of the finished turns. Assign to it to edit them or start over. */
   get history(): Message[] {
-    return decode("Message", this.#now("history")) as Message[];
+    return natively(() => platform.history(this.#handle));
   }
 
   set history(messages: readonly Message[]) {
-    this.#now("set_history", (buffers) => ({ messages: buffers.messages(messages) }));
+    natively(() => platform.setHistory(this.#handle, messages));
   }
 
   /** Writes the history and its KV cache to a file. Ends with the tokens of cache saved. */
@@ -91,13 +91,7 @@ export class Session {
         options: encode("VoiceSessionOptions", options),
       };
       const request = stringify({ sample_rate: sampleRate, timeout, ...given });
-      return native().handles.talk(
-        recognizer.handle,
-        this.#handle,
-        voice.handle,
-        request,
-        buffers.all,
-      );
+      return platform.talk(recognizer.handle, this.#handle, voice.handle, request, buffers.all);
     };
     return new VoiceSession({
       start,
@@ -107,15 +101,4 @@ export class Session {
       owner: [this, recognizer, voice],
     });
   }
-
-  #now(method: string, fields?: (buffers: Buffers) => object): unknown {
-    return resultNow(natively(plan(this.#handle, method, null, fields).start));
-  }
-}
-
-/** The result of a task that is over as soon as it has started. */
-export function resultNow(task: Handle): unknown {
-  const { done, failed } = JSON.parse(task.poll(native().waker, 0)?.json ?? "{}");
-  if (failed) throw errorOf(failed);
-  return done;
 }

@@ -1,6 +1,6 @@
 // One request under way: a promise of its result, and an async iterable of its events.
 
-import { type Handle, poll } from "./native.js";
+import { type Handle, platform } from "./platform.js";
 import { Buffers, stringify } from "./request.js";
 import { camel, decode, errorOf, natively } from "./results.js";
 import type { Shape } from "./shapes.js";
@@ -148,7 +148,7 @@ export class Task<T> implements Promise<T>, AsyncIterable<Event> {
 
   #step(): Event | Promise<void> | undefined {
     if (this.#woken) return this.#woken;
-    const delivery = poll(this.handle);
+    const delivery = platform.poll(this.handle);
     if (delivery instanceof Promise) {
       this.#woken = delivery.then(() => {
         this.#woken = undefined;

@@ -2,6 +2,12 @@
 
 import type { Role, ToolCall } from "./types.js";
 
+/**
+ * A path, a URL or an `hf://` name. A browser has no paths, and takes a `File` instead, or the files
+ * of a folder.
+ */
+export type ModelSource = string | File | ArrayLike<File>;
+
 /** Mono sound, with full scale at -1 and 1. */
 export interface Audio {
   samples: Float32Array;

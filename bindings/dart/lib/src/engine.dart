@@ -11,11 +11,11 @@ enum Isolation {
 
 /// One model. Each job returns at once, with a [Task].
 final class Engine {
-  /// An engine with no model. On Linux and macOS its native code runs in a
+  /// An engine with no model. On a desktop system its native code runs in a
   /// process of its own, unless [isolation] says otherwise.
   Engine({Isolation? isolation, Storage? storage, Limits? limits}) {
     final isApart = isolation == null
-        ? Platform.isLinux || Platform.isMacOS
+        ? Platform.isLinux || Platform.isMacOS || Platform.isWindows
         : isolation == Isolation.process;
     final worker = isApart ? '${_nativeFolder.path}/lariat' : null;
     final config = _encode({'worker_executable': worker, 'storage': storage, 'limits': limits});

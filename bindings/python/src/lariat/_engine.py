@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeVar
 
@@ -47,8 +46,8 @@ class Engine:
         storage: t.Storage | None = None,
         limits: t.Limits | None = None,
     ) -> None:
-        """An engine with no model. Native code runs in a process of its own, except on Windows."""
-        isolation = isolation or ("thread" if sys.platform == "win32" else "process")
+        """An engine with no model. Native code runs in a process of its own."""
+        isolation = isolation or "process"
         if isolation not in ("process", "thread"):
             raise _native.invalid("isolation", "it must be 'process' or 'thread'")
         worker = EXECUTABLE if isolation == "process" else None

@@ -1,0 +1,61 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from servers import CORS, DIST, ISOLATION, serving
+from tabs import PATIENCE_MS, launch, visit
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser(playwright, tmp_path_factory):
+    running = launch(playwright, tmp_path_factory.mktemp("profile"))
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def context(browser):
+    """An error that nothing catches fails the test."""
+    errors = []
+
+    def note(fault):
+        errors.append(fault.error.message)
+
+    browser.on("weberror", note)
+    yield browser
+    browser.remove_listener("weberror", note)
+    for page in browser.pages[1:]:
+        page.close()
+    # A trap is reported from the thread that ran into it, though the page never sees it.
+    assert [error for error in errors if "unreachable" not in error] == []
+
+
+@pytest.fixture
+def hub():
+    with serving(CORS) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_site():
+    """Its origin keeps the real models from one test to the next."""
+    with serving(ISOLATION, DIST) as server:
+        yield server
+
+
+@pytest.fixture
+def site():
+    """A new origin, whose storage is empty."""
+    with serving(ISOLATION, DIST) as server:
+        yield server
+
+
+@pytest.fixture
+def page(context, site, hub):
+    return visit(context, site, hub)
