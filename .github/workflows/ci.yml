@@ -36,7 +36,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/test --no-fail-fast
 
-  # Most tests need process isolation or /proc, so this job builds, and runs the main job.
+  # Most tests need signals or /proc, so this job builds, and runs the main job.
   windows:
     runs-on: windows-2022
     timeout-minutes: 90
@@ -56,12 +56,26 @@ jobs:
       - run: scripts/cross check
       - run: scripts/cross arm
 
+  ports:
+    strategy:
+      fail-fast: false
+      matrix:
+        platform: [web, windows]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    env:
+      CHROMIUM: /usr/bin/google-chrome
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/cross ${{ matrix.platform }}
+
   crates:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: cargo package --workspace --exclude=lariat-{fixtures,manual,node,testing} --locked
+      - run: cargo package --workspace --exclude=lariat-{fixtures,manual,node,testing,web} --locked
       - run: scripts/test --features lariat-cli/rpc --test rpc
 
   # This publishes nothing. Only Linux on x86-64 has been built, and not by this workflow.
@@ -77,6 +91,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+      - if: matrix.system == 'ubuntu-24.04'
+        run: scripts/cross web build
       - run: scripts/release
       - if: runner.os != 'Windows'
         run: scripts/bindings test-dist

@@ -9,7 +9,7 @@ from playwright.sync_api import BrowserContext, Page, Playwright
 from servers import Server
 
 IS_FIREFOX = os.environ.get("BROWSER_KIND") == "firefox"
-PATIENCE_MS = 240_000
+PATIENCE_MS = 1000 * int(os.environ.get("PATIENCE_SECONDS", "240"))
 SMOL = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
 PARIS = "What is the capital of France?"
 

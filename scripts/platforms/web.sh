@@ -43,7 +43,7 @@ web_build() (
 web_check() (
   web_toolchain
   cross_cargo clippy -p lariat-web --features modules -- -D warnings
-  EMCC_CFLAGS+=" -sALLOW_MEMORY_GROWTH -sPTHREAD_POOL_SIZE=12 -sSTACK_SIZE=2MB -sEXIT_RUNTIME -O1" \
+  EMCC_CFLAGS+=" -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sPTHREAD_POOL_SIZE=12 -sSTACK_SIZE=2MB -sEXIT_RUNTIME -O1" \
     CARGO_TARGET_WASM32_UNKNOWN_EMSCRIPTEN_RUNNER=node cross_cargo test -p lariat-kernels --lib
 )
 

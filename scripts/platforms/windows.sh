@@ -10,6 +10,10 @@ windows_toolchain() {
   use_rust_with_sources x86_64-pc-windows-gnu
   # llama.cpp's crate builds in this folder, or else in one that it names C:\Temp.
   export TEMP=$CARGO_TARGET_DIR CMAKE_TOOLCHAIN_FILE=$repository/packaging/windows.cmake
+  # libclang does not know where MinGW keeps its headers.
+  BINDGEN_EXTRA_CLANG_ARGS_x86_64_pc_windows_gnu=$(x86_64-w64-mingw32-g++ -E -v -x c++ /dev/null 2>&1 |
+    sed -n '/^#include </,/^End/s/^ /-isystem/p' | xargs)
+  export BINDGEN_EXTRA_CLANG_ARGS_x86_64_pc_windows_gnu
   local library flags=()
   for library in libstdc++.a libwinpthread.a; do
     flags+=("-Lnative=$(dirname "$(x86_64-w64-mingw32-g++ -print-file-name=$library)")")

@@ -1,5 +1,10 @@
 use crate::{Level, Signal, filter_bank};
 
+/// It rounds as the kernels do, so that the sums must be equal.
+fn multiply_add(a: f32, b: f32, c: f32) -> f32 {
+    if cfg!(target_family = "wasm") { a * b + c } else { a.mul_add(b, c) }
+}
+
 #[test]
 fn a_filter_bank_gives_the_plain_sums_for_any_shape() {
     let mut random = fastrand::Rng::with_seed(1);
@@ -22,8 +27,9 @@ fn a_filter_bank_gives_the_plain_sums_for_any_shape() {
             for (index, actual) in output.into_iter().enumerate() {
                 let (row, time) = (index / count, index % count);
                 let terms = filters[row * length..].iter().zip(&offsets);
-                let expected = terms
-                    .fold(biases[row], |sum, (weight, at)| weight.mul_add(values[at + time], sum));
+                let expected = terms.fold(biases[row], |sum, (weight, at)| {
+                    multiply_add(*weight, values[at + time], sum)
+                });
                 assert_eq!(actual, expected, "{level}");
             }
         }

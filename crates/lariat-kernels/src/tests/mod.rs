@@ -136,10 +136,11 @@ fn run_on(threads: usize, job: &Job, workspace: &mut Workspace) {
     assert!(workspace.reserve(job));
     let workspace = &*workspace;
     std::thread::scope(|scope| {
-        for _ in 0..threads {
-            // SAFETY: the workspace is borrowed for this job alone.
-            scope.spawn(|| unsafe { job.work(workspace, &|| false) });
-        }
+        // SAFETY: the workspace is borrowed for this job alone.
+        let work = || unsafe { job.work(workspace, &|| false) };
+        // Emscripten frees a thread that is not joined only from its event loop.
+        let started: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        started.into_iter().for_each(|thread| thread.join().unwrap());
     });
 }
 
