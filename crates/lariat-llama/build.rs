@@ -1,5 +1,5 @@
 //! Compiles the C++ that catches llama.cpp's exceptions, which Rust cannot do, and links the
-//! libraries that its GPU backends need.
+//! libraries that llama.cpp's own crate leaves out.
 
 use std::path::Path;
 
@@ -17,6 +17,19 @@ fn main() {
 
     if std::env::var("CARGO_CFG_TARGET_VENDOR").as_deref() != Ok("apple") {
         link_gpu_libraries();
+    }
+    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("windows-gnu")) {
+        link_vendored_libraries();
+    }
+}
+
+/// Only code that Lariat never calls uses these, but MinGW's linker resolves that before it drops it.
+/// They are linked whole, since they come before their users on its command line.
+fn link_vendored_libraries() {
+    let Ok(root) = std::env::var("DEP_LLAMA_ROOT") else { return };
+    for (folder, name) in [("hash", "vendor-hash"), ("cpp-httplib", "cpp-httplib")] {
+        println!("cargo::rustc-link-search=native={root}/build/vendor/{folder}");
+        println!("cargo::rustc-link-lib=static:+whole-archive={name}");
     }
 }
 

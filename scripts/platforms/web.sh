@@ -71,7 +71,7 @@ web_benchmark() {
 
 web() {
   case ${1:-} in
-    "") web_build; web_check; web_test ;;
+    "") web_build; web_check; web_test "${@:2}" ;;
     build | check | test | benchmark) "web_$1" "${@:2}" ;;
     *) fail "usage: scripts/cross web [build | check | test [ARGS] | benchmark MODEL]" ;;
   esac

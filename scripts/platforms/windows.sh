@@ -42,12 +42,12 @@ windows_test() {
   use_client_python
   CARGO_TARGET_DIR=$target build_for_development
   "$target/debug/examples/test_models" "$target/clients/models"
-  LARIAT_TARGET=$target "$python" -m pytest crates/lariat-cli/tests/wine "$@"
+  LARIAT_TARGET=$target PYTHONPATH=bindings/browser "$python" -m pytest crates/lariat-cli/tests/wine "$@"
 }
 
 windows() {
   case ${1:-} in
-    "") windows_build; windows_check; windows_test ;;
+    "") windows_build; windows_check; windows_test "${@:2}" ;;
     build | check | test) "windows_$1" "${@:2}" ;;
     *) fail "usage: scripts/cross windows [build | check | test [ARGS]]" ;;
   esac

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from servers import serving
 
 PREFIX = Path(os.environ["LARIAT_TARGET"]) / "windows/wine"
 
@@ -31,3 +32,11 @@ def prefix():
     finally:
         # It ends the processes of this prefix only.
         subprocess.run(["wineserver", "--kill"], check=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hub():
+    """Wine 8 refuses a certificate whose revocation it cannot check, so the hub is mirrored."""
+    with serving({}) as mirror:
+        os.environ["HF_ENDPOINT"] = mirror.url
+        yield

@@ -5,10 +5,12 @@ import http.server
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import signal
 import subprocess
+import termios
 import threading
 import time
 from contextlib import contextmanager
@@ -23,6 +25,7 @@ DIST, MODELS = TARGET / "dist/windows", TARGET / "clients/models"
 LARIAT = ["wine", DIST / "lariat.exe"]
 SMOL = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
 PARIS = "What is the capital of France?"
+ESCAPE = re.compile(rb"\x1b\[[?0-9;]*[A-Za-z]")
 ASK = ["run", "--temperature", "0", "--max-tokens", "16"]
 
 
@@ -115,10 +118,15 @@ class Console:
     def type(self, text):
         os.write(self.terminal, text.encode())
 
+    def wait_for_prompt(self):
+        self.wait_for(">")
+        # Until Wine reads keys, the terminal would turn Enter into another one.
+        until(lambda: not termios.tcgetattr(self.terminal)[3] & termios.ICANON)
+
     def wait_for(self, text):
         while text.encode() not in self.shown:
-            assert select.select([self.terminal], [], [], 60)[0], self.shown
-            self.shown += os.read(self.terminal, 1 << 16)
+            assert select.select([self.terminal], [], [], 30)[0], self.shown[-2000:]
+            self.shown = ESCAPE.sub(b"", self.shown + os.read(self.terminal, 1 << 16))
         self.shown = self.shown.partition(text.encode())[2]
 
     def exit_code(self):
@@ -192,12 +200,12 @@ def test_ctrl_c_ends_a_run_and_its_worker():
 
 def test_ctrl_c_in_a_chat_stops_the_reply_and_spares_the_worker():
     console = Console("chat", "-m", windows(MODELS / "endless.gguf"), "--context", "131072")
-    console.wait_for(">")
+    console.wait_for_prompt()
     console.type("hi\r")
-    console.wait_for("la di")
+    console.wait_for("di")
     before = workers()
     console.type("\x03")
-    console.wait_for(">")
+    console.wait_for_prompt()
     assert workers() == before != []
     console.type("/exit\r")
     assert console.exit_code() == 0
@@ -206,12 +214,12 @@ def test_ctrl_c_in_a_chat_stops_the_reply_and_spares_the_worker():
 def test_text_beyond_the_code_page_passes_through_the_console_both_ways(tmp_path):
     text, saved = "Привет日本語é", tmp_path / "чат.chat"
     console = Console("chat", "-m", windows(MODELS / "hello.gguf"))
-    console.wait_for(">")
+    console.wait_for_prompt()
     console.type(f"{text}\r")
     console.wait_for("there!")
     console.type(f"/save {windows(saved)}\r")
     until(saved.exists)
-    console.wait_for(">")
+    console.wait_for_prompt()
     console.type("/exit\r")
     assert console.exit_code() == 0
     assert text.encode() in saved.read_bytes()

@@ -21,7 +21,7 @@ const TICK: Duration = Duration::from_millis(1);
 // A copy of this program must become a worker before the test harness starts.
 #[ctor::ctor]
 fn become_worker() {
-    crate::worker::child::serve_if_worker();
+    crate::init_worker();
 }
 
 /// The source is `FOLDER/NAME`, where the name says how the model behaves.
