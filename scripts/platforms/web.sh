@@ -71,7 +71,7 @@ web_benchmark() {
 
 web() {
   case ${1:-} in
-    "") web_build; web_check; web_test "${@:2}" ;;
+    "") web_build; web_test "${@:2}"; web_check ;;
     build | check | test | benchmark) "web_$1" "${@:2}" ;;
     *) fail "usage: scripts/cross web [build | check | test [ARGS] | benchmark MODEL]" ;;
   esac

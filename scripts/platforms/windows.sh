@@ -47,7 +47,7 @@ windows_test() {
 
 windows() {
   case ${1:-} in
-    "") windows_build; windows_check; windows_test "${@:2}" ;;
+    "") windows_build; windows_test "${@:2}"; windows_check ;;
     build | check | test) "windows_$1" "${@:2}" ;;
     *) fail "usage: scripts/cross windows [build | check | test [ARGS]]" ;;
   esac
