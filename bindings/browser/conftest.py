@@ -32,8 +32,9 @@ def context(browser):
     browser.remove_listener("weberror", note)
     for page in browser.pages[1:]:
         page.close()
-    # A trap is reported from the thread that ran into it, though the page never sees it.
-    assert [error for error in errors if "unreachable" not in error] == []
+    # The page never sees these: a thread's trap, and Firefox's word of a script that a test hid.
+    expected = ("unreachable", "/lariat/dist/")
+    assert [error for error in errors if not any(it in error for it in expected)] == []
 
 
 @pytest.fixture
