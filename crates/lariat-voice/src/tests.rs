@@ -103,7 +103,9 @@ fn piper_gives_the_samples_of_its_uncut_graph_on_either_kernels() {
             (node.op_type, node.attribute) = (Some("Identity".into()), Vec::new());
         }
     }
-    let uncut: Model = ModelOptions::with_all_ops().load(file.write_buf().unwrap()).unwrap();
+    // Ours runs without the optimiser too. Its fusions alone round enough to use up the tolerance.
+    let mut options = ModelOptions::with_all_ops();
+    let uncut: Model = options.enable_optimization(false).load(file.write_buf().unwrap()).unwrap();
     let given =
         uncut.input_ids().iter().copied().zip(inputs.iter().map(|input| input.as_view().into()));
     let expected =
