@@ -34,7 +34,8 @@ windows_build() (
 
 windows_check() (
   windows_toolchain
-  cross_cargo clippy "${windows_selection[@]}" -- -D warnings
+  # On this target that lint also fires where the initializer is `const`.
+  cross_cargo clippy "${windows_selection[@]}" -- -D warnings -A clippy::missing_const_for_thread_local
 )
 
 windows_test() {
